@@ -1,0 +1,1 @@
+//! Criterion benches, and a comparison with NVIDIA's libraries.

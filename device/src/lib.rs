@@ -1,0 +1,1 @@
+//! Building blocks for GPU kernels in Rust.

@@ -1,0 +1,1 @@
+//! The CUDA driver's entry points, routed to libcuda or to the simulator.

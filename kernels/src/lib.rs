@@ -1,0 +1,1 @@
+//! Warpsmith's built-in GPU kernels.
