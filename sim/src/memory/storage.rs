@@ -1,0 +1,85 @@
+//! The host memory behind device memory.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+/// The widest single access, and so the alignment that host memory needs.
+const ALIGN: usize = 16;
+
+/// Zeroed bytes that the threads of a launch read and write through raw pointers.
+#[derive(Debug)]
+pub(crate) struct Bytes {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: `Bytes` owns its memory, and hands out only raw pointers through a shared reference.
+unsafe impl Send for Bytes {}
+// SAFETY: as above.
+unsafe impl Sync for Bytes {}
+
+impl Bytes {
+    /// Returns `None` if the host has no room. Pages cost nothing until they are touched.
+    pub fn zeroed(len: usize) -> Option<Self> {
+        let layout = Self::layout(len)?;
+        // SAFETY: the layout's size is not zero.
+        NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).map(|start| Self { start, len })
+    }
+
+    fn layout(len: usize) -> Option<Layout> {
+        Layout::from_size_align(len.max(1), ALIGN).ok()
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// Not for use while a launch may be writing. Launches borrow the device mutably, which keeps the host out.
+    pub fn as_slice(&self) -> &[u8] {
+        // SAFETY: the memory is owned, initialised and `len` bytes long.
+        unsafe { std::slice::from_raw_parts(self.as_ptr(), self.len) }
+    }
+
+    pub fn as_mut_slice(&mut self) -> &mut [u8] {
+        // SAFETY: as in `as_slice`, and the borrow is exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.len) }
+    }
+}
+
+impl Drop for Bytes {
+    fn drop(&mut self) {
+        if let Some(layout) = Self::layout(self.len) {
+            // SAFETY: `zeroed` allocated this pointer with this layout.
+            unsafe { alloc::dealloc(self.as_ptr(), layout) }
+        }
+    }
+}
+
+/// The value of a shadow byte whose data byte has been written. Unwritten bytes have zero.
+pub(crate) const WRITTEN: u8 = 0xff;
+
+/// Bytes, with a shadow that says which of them have been written.
+#[derive(Debug)]
+pub(crate) struct Storage {
+    pub data: Bytes,
+    /// One byte for each data byte, so that threads never share one. `None` once all are known to be written.
+    pub shadow: Option<Bytes>,
+}
+
+impl Storage {
+    pub fn unwritten(len: usize) -> Option<Self> {
+        Some(Self { data: Bytes::zeroed(len)?, shadow: Some(Bytes::zeroed(len)?) })
+    }
+
+    pub fn mark_written(&mut self, range: std::ops::Range<usize>) {
+        if range.len() == self.data.len() {
+            self.shadow = None;
+        } else if let Some(shadow) = &mut self.shadow {
+            shadow.as_mut_slice()[range].fill(WRITTEN);
+        }
+    }
+}
