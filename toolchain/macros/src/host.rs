@@ -1,0 +1,66 @@
+//! A kernel on the host: a function that returns its typed handle.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{GenericParam, ItemFn, Visibility};
+
+use crate::{Kernel, instances::Instance};
+
+pub fn expand(kernel: &Kernel) -> TokenStream {
+    let ItemFn { attrs, vis, sig, .. } = &kernel.function;
+    let (name, generics, bounds) = (&sig.ident, &sig.generics, &sig.generics.where_clause);
+    let constness = generics.params.is_empty().then(|| quote!(const));
+    let parameters = kernel.parameters.iter().map(|parameter| &parameter.host);
+    let (checks, entry) = (type_checks(kernel), entry_name(kernel));
+    quote! {
+        #[cfg(not(target_os = "cuda"))]
+        #(#attrs)*
+        #[allow(clippy::type_complexity)]
+        #vis #constness fn #name #generics() -> ::warpsmith_device::handle::Kernel<(#(#parameters,)*)> #bounds {
+            #checks
+            let path = ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name));
+            ::warpsmith_device::handle::Kernel::new(#entry, path)
+        }
+    }
+}
+
+/// Dead code that has `cargo check` and editors look at the body, the instances and the options.
+fn type_checks(kernel: &Kernel) -> TokenStream {
+    let mut body = ItemFn { attrs: Vec::new(), vis: Visibility::Inherited, ..kernel.function.clone() };
+    body.sig.ident = format_ident!("__body");
+    let (generics, bounds) = (&body.sig.generics, &body.sig.generics.where_clause);
+    let arguments = kernel.instances.iter().map(|instance| &instance.arguments);
+    let options = [&kernel.options.max_threads, &kernel.options.min_blocks, &kernel.options.cluster];
+    let options = options.into_iter().flatten();
+    quote! {
+        #[allow(dead_code, clippy::too_many_arguments)]
+        #body
+
+        #[allow(dead_code, clippy::extra_unused_type_parameters)]
+        fn __options #generics() #bounds {
+            #(let _ = #options;)*
+            #(let _ = __body::<#(#arguments),*>;)*
+        }
+    }
+}
+
+/// An expression that picks the entry compiled for the generic arguments in scope.
+fn entry_name(kernel: &Kernel) -> TokenStream {
+    let generics = &kernel.function.sig.generics.params;
+    let arm = |instance: &Instance, otherwise: TokenStream| {
+        let entry = instance.entry.to_string();
+        let matches = generics.iter().zip(&instance.arguments).map(|(parameter, value)| match parameter {
+            GenericParam::Const(parameter) => {
+                let name = &parameter.ident;
+                quote!(::core::cmp::PartialEq::eq(&#name, &#value))
+            }
+            GenericParam::Type(parameter) => {
+                let name = &parameter.ident;
+                quote!(::warpsmith_device::handle::same_type::<#name, #value>())
+            }
+            GenericParam::Lifetime(_) => unreachable!("lifetimes are refused when the instances are listed"),
+        });
+        quote!(if true #(&& #matches)* { ::core::option::Option::Some(#entry) } else #otherwise)
+    };
+    kernel.instances.iter().rfold(quote!({ ::core::option::Option::None }), |rest, instance| arm(instance, rest))
+}

@@ -1,0 +1,109 @@
+//! The `#[kernel]` attribute. Use it through `warpsmith-device`, whose items the expansion names.
+
+mod gpu;
+mod host;
+mod instances;
+mod options;
+mod parameters;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Error, ItemFn, ReturnType};
+
+use crate::{instances::Instance, options::Options, parameters::Parameter};
+
+/// Makes a function a GPU kernel.
+///
+/// On the GPU the function becomes a PTX entry. On the host it becomes a function of no arguments that returns a
+/// `Kernel`, the typed handle that a launch takes.
+///
+/// `&[T]` and `Output<T>` each take two PTX parameters, a pointer and a length. Any other parameter must be `Copy`
+/// and takes one. Mark a `&T` with `#[grid_constant]` to have the host pass the `T` itself, which every thread then
+/// reads in place.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `T in [f32, f64]` | The values of a generic parameter to compile. Several lists give every combination |
+/// | `(M, N) in [(64, 64), (128, 8)]` | The same, for parameters whose values go together |
+/// | `max_threads = 256` | The largest block that will be launched |
+/// | `min_blocks = 2` | Use few enough registers for this many such blocks to share a multiprocessor |
+/// | `cluster = 2` | Blocks in a cluster, along x. Needs `sm_90` or later |
+/// | `arch = "sm_80"` | The oldest GPU that can run the kernel. The default is `sm_75` |
+/// | `ptx = "8.3"` | The PTX version, where inline assembly needs a later one than `arch` does |
+///
+/// `max_threads`, `min_blocks` and `cluster` take constant expressions, which may use the generic parameters.
+#[proc_macro_attribute]
+pub fn kernel(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    expand(options.into(), item.into()).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// A kernel as its author wrote it.
+struct Kernel {
+    function: ItemFn,
+    options: Options,
+    parameters: Vec<Parameter>,
+    instances: Vec<Instance>,
+}
+
+fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    let options: Options = syn::parse2(options)?;
+    let mut function: ItemFn = syn::parse2(item)?;
+    if let ReturnType::Type(_, returned) = &function.sig.output {
+        return Err(Error::new_spanned(returned, "a kernel returns nothing: write its result to an `Output`"));
+    }
+    let parameters = parameters::take(&mut function.sig)?;
+    let instances = instances::list(&function.sig, &options.choices)?;
+    let kernel = Kernel { function, options, parameters, instances };
+    let (gpu, host) = (gpu::expand(&kernel), host::expand(&kernel));
+    Ok(quote!(#gpu #host))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(options: TokenStream, item: TokenStream) -> String {
+        expand(options, item).expect_err("the kernel is malformed").to_string()
+    }
+
+    fn entries(options: TokenStream, item: TokenStream) -> Vec<String> {
+        let (options, function): (Options, ItemFn) = (syn::parse2(options).unwrap(), syn::parse2(item).unwrap());
+        let instances = instances::list(&function.sig, &options.choices).unwrap();
+        instances.iter().map(|instance| instance.entry.to_string()).collect()
+    }
+
+    #[test]
+    fn lists_multiply_and_entries_follow_the_order_of_the_generics() {
+        let function = "fn add<T, const N: usize>() {}".parse().unwrap();
+        let names = entries(quote!(N in [1, 4], T in [f32, half::bf16]), function);
+        assert_eq!(names, ["add_f32_1", "add_bf16_1", "add_f32_4", "add_bf16_4"]);
+    }
+
+    #[test]
+    fn tuples_list_values_that_go_together() {
+        let function = "fn fold<Op, const N: i32>() {}".parse().unwrap();
+        let names = entries(quote!((Op, N) in [(Sum<f32>, 64), (ArgMax, -8)]), function);
+        assert_eq!(names, ["fold_sum_f32_64", "fold_argmax_neg_8"]);
+    }
+
+    #[test]
+    fn a_malformed_kernel_is_told_the_way_out() {
+        for (options, item, expected) in [
+            ("", "fn k() -> u32 { 1 }", "write its result to an `Output`"),
+            ("", "fn k(a: &mut [f32]) {}", "use `Output<T>`"),
+            ("", "fn k<T>(a: &[T]) {}", "`#[kernel(T in [...])]`"),
+            ("", "fn k<'a>(a: &'a [u8]) {}", "leave the lifetime out"),
+            ("", "fn k(#[grid_constant] a: u32) {}", "`&T`"),
+            ("U in [u8]", "fn k() {}", "`U` is not a generic parameter of `k`"),
+            ("T in [u8], T in [i8]", "fn k<T>() {}", "listed twice"),
+            ("T in [a::X, b::X]", "fn k<T>() {}", "both be named `k_x`"),
+            ("(A, B) in [(u8,)]", "fn k<A, B>() {}", "expected 2 values"),
+            ("threads = 3", "fn k() {}", "`max_threads`"),
+            ("arch = \"sm_61\"", "fn k() {}", "sm_75"),
+            ("ptx = \"eight\"", "fn k() {}", "such as \"8.3\""),
+        ] {
+            let message = refusal(options.parse().unwrap(), item.parse().unwrap());
+            assert!(message.contains(expected), "#[kernel({options})] {item}: {message}");
+        }
+    }
+}
