@@ -1,0 +1,56 @@
+//! From a lowered module to PTX.
+
+use crate::{
+    Error, Options, Result,
+    llvm::{Machine, Module, Opcode, Value},
+    target::Target,
+};
+
+/// This file decides what PTX a lowered module becomes, so its text is part of the key to cached PTX.
+pub const SOURCE: &str = include_str!("emit.rs");
+
+/// What the driver supplies when it loads a module.
+const SYSTEM_CALLS: &[&str] = &["vprintf", "malloc", "free", "__assertfail"];
+
+pub fn llvm_flags(options: &Options) -> Vec<String> {
+    let bit = u8::from;
+    vec![
+        // Accumulators stay in registers only if the loops that index them are unrolled.
+        "-unroll-threshold=4000".into(),
+        // A call puts its array arguments in local memory, and makes ptxas serialise wgmma.
+        "-inline-threshold=2000".into(),
+        // PTX has no library to call for a conversion between a float and a 128-bit integer.
+        "-expand-fp-convert-bits=64".into(),
+        // The bitcode comes straight from this LLVM, so checking it on every load would only cost time.
+        "-disable-auto-upgrade-debug-info".into(),
+        format!("-nvptx-prec-sqrtf32={}", bit(!options.fast_sqrt)),
+        format!("-nvptx-prec-divf32={}", 1 + bit(!options.fast_div)),
+        format!("-nvvm-reflect-add=__CUDA_PREC_SQRT={}", bit(!options.fast_sqrt)),
+        format!("-nvvm-reflect-add=__CUDA_PREC_DIV={}", bit(!options.fast_div)),
+        format!("-nvvm-reflect-add=__CUDA_FTZ={}", bit(options.flush_to_zero)),
+    ]
+}
+
+pub fn ptx(module: Module, target: Target, options: &Options) -> Result<String> {
+    module.verify()?;
+    Machine::with(target, |machine| {
+        module.run_passes(if options.optimise { c"default<O3>" } else { c"default<O1>" }, Some(machine))?;
+        refuse_undefined_symbols(module)?;
+        module.instructions().into_iter().filter(is_compiler_fence).for_each(Value::erase);
+        machine.assembly(module)
+    })
+}
+
+/// The driver would refuse these only when the module is loaded.
+fn refuse_undefined_symbols(module: Module) -> Result<()> {
+    let is_undefined = |global: &Value| {
+        let supplied = global.is_intrinsic() || SYSTEM_CALLS.contains(&global.name().as_str());
+        global.is_declaration().into() && global.first_use().is_some() && !supplied && !global.is_in_shared_memory()
+    };
+    module.globals().into_iter().find(is_undefined).map_or(Ok(()), |global| Err(Error::Undefined(global.name())))
+}
+
+/// Such a fence has done its job once the optimiser has run, and LLVM cannot print it.
+fn is_compiler_fence(instruction: &Value) -> bool {
+    instruction.opcode() == Opcode::FENCE && instruction.is_single_thread().into()
+}

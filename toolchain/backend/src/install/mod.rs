@@ -1,0 +1,56 @@
+//! Finds what a build needs beside rustc, and fetches it where it can.
+
+mod conda;
+mod rust;
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+pub use rust::Rust;
+
+use crate::{Error, Result};
+
+const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
+const LIBDEVICE_PACKAGE: &str = "cuda-nvvm-tools=13.0";
+
+/// NVIDIA's maths library from `WARPSMITH_LIBDEVICE` or a CUDA toolkit, if it is on this machine.
+pub fn find_libdevice() -> Option<PathBuf> {
+    let chosen = env::var_os("WARPSMITH_LIBDEVICE").map(PathBuf::from);
+    // Debian and Ubuntu keep it apart from the rest of the toolkit.
+    let packaged = PathBuf::from("/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc");
+    chosen.or_else(|| toolkits().map(|root| root.join(LIBDEVICE)).chain([packaged]).find(|path| path.is_file()))
+}
+
+/// NVIDIA's maths library, fetched from conda-forge into `cache_folder` if it is not on this machine.
+pub fn libdevice(cache_folder: &Path) -> Result<PathBuf> {
+    let missing = |cause| Error::NotInstalled {
+        what: "libdevice",
+        cause,
+        remedy: "Install the CUDA toolkit and set CUDA_PATH to it, or install micromamba so that the build can fetch \
+                 conda-forge's cuda-nvvm-tools, or set WARPSMITH_LIBDEVICE to a libdevice.10.bc",
+    };
+    find_libdevice().map_or_else(|| conda::fetch(LIBDEVICE_PACKAGE, LIBDEVICE, cache_folder).map_err(missing), Ok)
+}
+
+/// NVIDIA's assembler, if it is on this machine.
+pub fn find_ptxas() -> Option<PathBuf> {
+    on_path("ptxas").or_else(|| toolkits().map(|root| root.join("bin/ptxas")).find(|path| path.is_file()))
+}
+
+/// The program that fetches from conda-forge, if it is on this machine.
+pub fn find_micromamba() -> Option<PathBuf> {
+    // Its installer makes `micromamba` a shell function, and leaves the program's path here.
+    on_path("micromamba").or_else(|| env::var_os("MAMBA_EXE").map(PathBuf::from).filter(|path| path.is_file()))
+}
+
+fn toolkits() -> impl Iterator<Item = PathBuf> {
+    let named = ["CUDA_PATH", "CUDA_HOME", "CUDA_ROOT", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
+    let beside_nvcc = on_path("nvcc").and_then(|nvcc| Some(nvcc.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+    named.map(PathBuf::from).chain(beside_nvcc).chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from))
+}
+
+fn on_path(program: &str) -> Option<PathBuf> {
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}

@@ -1,0 +1,130 @@
+//! Stands in for rust-cuda's back end: turns a crate's bitcode into PTX with the LLVM inside stable rustc.
+//!
+//! Build scripts reach it through `warpsmith-build`. It sets LLVM's process-wide options, and ends the process if
+//! LLVM gives up, so it runs in a process of its own.
+//!
+//! The steps: `object` lists what each piece of bitcode defines and uses; `program` finds what each kernel needs
+//! and links that alone; `lower` rewrites what rustc cannot express; `emit` optimises and prints the PTX.
+
+mod cache;
+mod emit;
+mod error;
+pub mod install;
+mod llvm;
+mod lower;
+mod object;
+mod parallel;
+mod program;
+mod runtime;
+mod target;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::error::{Error, Result};
+use crate::{
+    cache::{Cache, Key},
+    install::Rust,
+    llvm::Context,
+    object::Object,
+    program::{Group, Program},
+    target::Target,
+};
+
+/// The choices that `CudaBuilder` offers.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Options {
+    /// The lowest compute capability to compile for, such as 75.
+    pub capability: u32,
+    /// Optimise fully.
+    pub optimise: bool,
+    /// Flush f32 subnormals to zero.
+    pub flush_to_zero: bool,
+    /// Use the approximate f32 square root.
+    pub fast_sqrt: bool,
+    /// Use the approximate f32 division.
+    pub fast_div: bool,
+    /// Fuse a multiplication and an addition.
+    pub contract: bool,
+    /// Keep `.file` and `.loc` directives.
+    pub line_info: bool,
+}
+
+/// A PTX module.
+#[derive(Debug)]
+pub struct Module {
+    /// The text.
+    pub ptx: String,
+    /// The kernels in it, in order of name.
+    pub entries: Vec<String>,
+    /// The statics in it that the host can look up.
+    pub statics: Vec<String>,
+}
+
+impl Module {
+    /// The GPU that it is compiled for, such as `sm_75`.
+    pub fn target(&self) -> &str {
+        let directive = self.ptx.lines().find_map(|line| line.strip_prefix(".target "));
+        directive.and_then(|targets| targets.split(',').next()).expect("LLVM writes a .target directive")
+    }
+}
+
+/// A crate of kernels, ready to be compiled.
+pub struct Compiler {
+    program: Program,
+    options: Options,
+    cache: Cache,
+}
+
+impl Compiler {
+    /// Reads the static library that rustc built. Downloads and compiled modules are kept in `cache_folder`.
+    pub fn new(rust: &Rust, library: &Path, options: Options, cache_folder: &Path) -> Result<Self> {
+        llvm::load(&rust.llvm_library()?, &emit::llvm_flags(&options))?;
+        let cache = Cache::open(cache_folder.join("cache"), &format!("{} {options:?}", rust.version()))?;
+        let mut objects = vec![Object::new(runtime::bitcode(), &cache)?];
+        objects.extend(Object::read_archive(library, &cache)?);
+        let mut program = Program::new(objects);
+        if let Some((kernel, function)) = program.first_use_of_libdevice() {
+            let missing = |cause| Error::NeedsLibdevice { kernel, function, cause: Box::new(cause) };
+            let libdevice = install::libdevice(cache_folder).map_err(missing)?;
+            program.add(Object::new(error::read(&libdevice)?, &cache)?);
+        }
+        Ok(Self { program, options, cache })
+    }
+
+    /// A module for each kernel, except that kernels which share a mutable static share a module.
+    pub fn modules(&self) -> Result<Vec<Module>> {
+        let modules = parallel::map(&self.program.groups(), |group| self.compile(group));
+        self.cache.forget_unused();
+        modules
+    }
+
+    /// One module with every kernel, as rust-cuda gives.
+    pub fn whole_crate(&self) -> Result<Module> {
+        Ok(parallel::map(&[self.program.whole()], |group| self.compile(group))?.remove(0))
+    }
+
+    /// Two keys lead to cached PTX. The first is cheap, and holds while no object that the group draws on has
+    /// changed. The second takes a link, and holds while the group's own code has not.
+    fn compile(&self, group: &Group) -> Result<Module> {
+        let entries = self.program.entries(group);
+        let kernel = entries.join("`, `");
+        llvm::blame(&kernel);
+        let by_objects = Key::of(&[env!("SOURCE_HASH").as_bytes(), &self.program.fingerprint(group)]);
+        let ptx = self.cache.text(by_objects, || {
+            Context::with(|context| {
+                let module = self.program.link(group, context);
+                let target = lower::run(module, &self.options)?;
+                self.emit(module, target)
+            })
+        });
+        let ptx = ptx.map_err(|cause| Error::InKernel { kernel, cause: Box::new(cause) })?;
+        Ok(Module { ptx, entries, statics: self.program.visible_statics(group) })
+    }
+
+    fn emit(&self, module: llvm::Module, target: Target) -> Result<String> {
+        let by_code = Key::of(&[emit::SOURCE.as_bytes(), format!("{target:?}").as_bytes(), &module.bitcode()]);
+        self.cache.text(by_code, || emit::ptx(module, target, &self.options))
+    }
+}

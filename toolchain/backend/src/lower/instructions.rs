@@ -1,0 +1,88 @@
+//! Instructions that NVPTX would compile wrongly or slowly as rustc writes them.
+
+use crate::{
+    Options,
+    llvm::{Builder, Module, Opcode, Ordering, TypeKind, Value},
+    target::Target,
+};
+
+const ALLOW_CONTRACTION: u32 = 1 << 5;
+const VECTOR_BYTES: u64 = 16;
+
+/// Parts of the names of the PTX instructions whose result depends on which other threads run them.
+const COLLECTIVE: &[&str] = &["sync", "aligned", "activemask", "shfl", "vote", "bar", "mma"];
+
+pub fn rewrite(instruction: Value, module: Module, options: &Options, target: &mut Target) {
+    match instruction.opcode() {
+        Opcode::FADD | Opcode::FSUB | Opcode::FMUL if options.contract => {
+            instruction.set_fast_math(instruction.fast_math() | ALLOW_CONTRACTION);
+        }
+        Opcode::FREM => call_exact_remainder(instruction, module),
+        Opcode::ATOMIC_RMW => fence_atomic(instruction),
+        Opcode::CALL if instruction.as_memcpy().is_some() => copy_as_vector(instruction),
+        Opcode::CALL => {
+            if let Some(assembly) = instruction.callee().as_assembly() {
+                let text = assembly.assembly_text();
+                let collective =
+                    assembly.has_side_effects().into() || COLLECTIVE.iter().any(|part| text.contains(part));
+                instruction.set_call_flag("convergent", collective);
+                target.allow_assembly(&text);
+            }
+        }
+        _ => {}
+    }
+}
+
+pub fn is_call(instruction: Value) -> bool {
+    instruction.opcode() == Opcode::CALL
+}
+
+/// The function of `compiler_builtins` that does the work of a `frem` instruction.
+pub fn remainder_function(instruction: Value) -> Option<&'static str> {
+    match instruction.kind().category() {
+        TypeKind::FLOAT => Some("fmodf"),
+        TypeKind::DOUBLE => Some("fmod"),
+        _ => None,
+    }
+}
+
+/// NVPTX computes x − trunc(x/y)·y, which is wrong once the quotient is too large to be exact.
+fn call_exact_remainder(instruction: Value, module: Module) {
+    let Some(function) = remainder_function(instruction).and_then(|name| module.function_named(name)) else { return };
+    // Under its C name, the optimiser would turn the call back into `frem`.
+    let call =
+        Builder::before(instruction, |b| b.add_call(function, &[instruction.operand(0), instruction.operand(1)]));
+    call.set_call_flag("nobuiltin", true);
+    instruction.replace_uses(call);
+    instruction.erase();
+}
+
+/// NVPTX ignores the ordering of a read-modify-write, so fences must give it.
+fn fence_atomic(instruction: Value) {
+    let (before, after) = match instruction.ordering() {
+        Ordering::ACQUIRE => (None, Some(Ordering::ACQUIRE)),
+        Ordering::RELEASE => (Some(Ordering::RELEASE), None),
+        Ordering::ACQ_REL => (Some(Ordering::RELEASE), Some(Ordering::ACQUIRE)),
+        Ordering::SEQ_CST => (Some(Ordering::SEQ_CST), Some(Ordering::ACQUIRE)),
+        _ => return,
+    };
+    instruction.set_ordering(Ordering::RELAXED);
+    let next = instruction.next_instruction().expect("a block ends in a terminator");
+    for (ordering, place) in [(before, instruction), (after, next)] {
+        if let Some(ordering) = ordering {
+            Builder::before(place, |builder| builder.add_fence(ordering));
+        }
+    }
+}
+
+/// rustc moves a struct with `memcpy`. LLVM cannot keep 16 bytes that are only ever copied in registers, and moves
+/// them in halves, so an aligned copy of that size becomes one vector load and one vector store.
+fn copy_as_vector(copy: Value) {
+    let [to, from, size, volatile] = [0, 1, 2, 3].map(|place| copy.operand(place));
+    let aligned = [1, 2].iter().all(|&place| copy.call_attribute_value(place, "align") >= Some(VECTOR_BYTES));
+    if aligned && size.as_number() == Some(VECTOR_BYTES) && volatile.as_number() == Some(0) {
+        let vector = copy.context().integer(32).vector(4);
+        Builder::before(copy, |builder| builder.store(builder.load(vector, from, c"".into()), to));
+        copy.erase();
+    }
+}

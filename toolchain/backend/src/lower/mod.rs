@@ -1,0 +1,61 @@
+//! Rewrites a freshly linked module into what LLVM's NVPTX target needs and rustc cannot say.
+
+mod entries;
+mod instructions;
+mod loops;
+mod markers;
+mod statics;
+
+pub use instructions::remainder_function;
+pub use statics::{AddressSpace, is_visible_to_host};
+
+use crate::{
+    Options, Result,
+    llvm::{FUNCTION, Linkage, Module, Value},
+    target::Target,
+};
+
+/// Lowers `module`, and gives the lowest target that can run it.
+pub fn run(module: Module, options: &Options) -> Result<Target> {
+    if !options.line_info {
+        module.strip_debug_info();
+    }
+    let mut target = entries::apply_options(module, Target::new(options.capability, false, 0))?;
+    for function in module.functions().into_iter().filter(|function| !bool::from(function.is_declaration())) {
+        prepare_function(function, options);
+    }
+    for instruction in module.instructions() {
+        instructions::rewrite(instruction, module, options, &mut target);
+    }
+    statics::place(module)?;
+    markers::resolve(module, target)?;
+    statics::rename_private(module);
+    Ok(target)
+}
+
+fn prepare_function(function: Value, options: &Options) {
+    // Until the optimiser proves otherwise, any function may hold a barrier, which must not be copied into a branch.
+    function.add_flag("convergent");
+    // One compiled `core` serves every target.
+    function.remove_setting("target-cpu");
+    function.remove_setting("target-features");
+    if options.flush_to_zero {
+        function.add_setting(FUNCTION, "denormal-fp-math-f32", "preserve-sign,preserve-sign");
+    }
+    if function.is_kernel() {
+        return;
+    }
+    function.set_linkage(Linkage::INTERNAL);
+    // Once a panic is inlined, the message that the handler ignores is never built, and needs no stack frame.
+    if function.attribute_value(FUNCTION, "noreturn").is_some() {
+        force_inline(function);
+    }
+}
+
+fn force_inline(function: Value) {
+    function.remove_flag("noinline");
+    function.add_flag("alwaysinline");
+    function.users().filter_map(Value::as_instruction).filter(|user| instructions::is_call(*user)).for_each(|call| {
+        call.set_call_flag("noinline", false);
+    });
+}

@@ -1,0 +1,160 @@
+//! All the objects of a crate: which symbols each kernel needs, and linking those alone.
+//!
+//! The work for a kernel grows with the objects that it draws on, not with the crate.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::{
+    llvm::{Context, Linkage, Module},
+    object::{Kind, Object, Scope, Symbol},
+    target::Target,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct SymbolId {
+    object: usize,
+    place: usize,
+}
+
+/// Kernels that go in one module, with all that they reach. An import in it is one that nothing defines.
+#[derive(Default)]
+pub struct Group(BTreeSet<SymbolId>);
+
+pub struct Program {
+    objects: Vec<Object>,
+    definitions: HashMap<String, SymbolId>,
+}
+
+impl Program {
+    /// Of two equally strong definitions, that of the earlier object wins.
+    pub fn new(objects: Vec<Object>) -> Self {
+        let mut program = Self { objects: Vec::new(), definitions: HashMap::new() };
+        objects.into_iter().for_each(|object| program.add(object));
+        program
+    }
+
+    pub fn add(&mut self, object: Object) {
+        self.objects.push(object);
+        let object = self.objects.len() - 1;
+        for (place, symbol) in self.objects[object].symbols.iter().enumerate() {
+            let rival = self.definitions.get(&symbol.name).map(|&id| self.symbol(id).scope);
+            if matches!((symbol.scope, rival), (Scope::Weak, None) | (Scope::Export, None | Some(Scope::Weak))) {
+                self.definitions.insert(symbol.name.clone(), SymbolId { object, place });
+            }
+        }
+    }
+
+    /// A kernel that calls a libdevice function which nothing defines yet, and that function.
+    pub fn first_use_of_libdevice(&self) -> Option<(String, String)> {
+        let missing = |group: &Group| {
+            let symbol = self.symbols(group).find(|s| s.scope == Scope::Import && s.name.starts_with("__nv_"))?;
+            Some(symbol.name.clone())
+        };
+        missing(&self.whole())?;
+        let blame = |kernel| Some((self.symbol(kernel).name.clone(), missing(&self.reach(vec![kernel]))?));
+        self.kernels().into_iter().find_map(blame)
+    }
+
+    /// A group for each kernel, merged wherever two reach the same mutable static.
+    pub fn groups(&self) -> Vec<Group> {
+        let mut groups: Vec<Group> = Vec::new();
+        for kernel in self.kernels() {
+            let mut group = self.reach(vec![kernel]);
+            let is_state = |id: &SymbolId| matches!(self.symbol(*id).kind, Kind::State | Kind::VisibleState);
+            let state: Vec<SymbolId> = group.0.iter().copied().filter(is_state).collect();
+            for other in groups.extract_if(.., |other| state.iter().any(|id| other.0.contains(id))) {
+                group.0.extend(other.0);
+            }
+            groups.push(group);
+        }
+        groups
+    }
+
+    pub fn whole(&self) -> Group {
+        self.reach(self.kernels())
+    }
+
+    pub fn entries(&self, group: &Group) -> Vec<String> {
+        self.names(group, Kind::Kernel)
+    }
+
+    pub fn visible_statics(&self, group: &Group) -> Vec<String> {
+        self.names(group, Kind::VisibleState)
+    }
+
+    /// Bytes that differ whenever the group's code does.
+    pub fn fingerprint(&self, group: &Group) -> Vec<u8> {
+        let hashes = self.exports_by_object(group).into_iter().flat_map(|(object, _)| object.hash.0);
+        hashes.chain(self.entries(group).join(" ").into_bytes()).collect()
+    }
+
+    /// A module with the group's code. Function bodies that it does not need are never read.
+    pub fn link(&self, group: &Group, context: Context) -> Module {
+        let linked = context.empty_module();
+        for (object, needed) in self.exports_by_object(group) {
+            let module = context.parse_lazily(&object.bitcode);
+            module.set_triple(Target::TRIPLE.into());
+            module.set_data_layout(linked.data_layout());
+            for global in module.globals().into_iter().filter(|global| !bool::from(global.is_declaration())) {
+                // The linker copies an internal symbol only if something that it copies refers to it.
+                match global.name_bytes() {
+                    name if name.starts_with(b"llvm.") => global.delete_variable(),
+                    name if needed.contains(name) => global.set_linkage(Linkage::EXTERNAL),
+                    _ => global.set_linkage(Linkage::INTERNAL),
+                }
+            }
+            linked.link(module);
+        }
+        linked
+    }
+
+    /// The objects that the group draws on, in an order that depends on nothing else, with the exports that it needs.
+    fn exports_by_object(&self, group: &Group) -> Vec<(&Object, BTreeSet<&[u8]>)> {
+        let mut exports: HashMap<usize, BTreeSet<&[u8]>> = HashMap::new();
+        for &id in group.0.iter().filter(|&&id| matches!(self.symbol(id).scope, Scope::Weak | Scope::Export)) {
+            exports.entry(id.object).or_default().insert(self.symbol(id).name.as_bytes());
+        }
+        let mut objects: Vec<_> = exports.into_iter().map(|(object, names)| (&self.objects[object], names)).collect();
+        objects.sort_by(|a, b| a.1.cmp(&b.1));
+        objects
+    }
+
+    fn kernels(&self) -> Vec<SymbolId> {
+        let mut kernels: Vec<_> =
+            self.definitions.values().copied().filter(|&id| self.symbol(id).kind == Kind::Kernel).collect();
+        kernels.sort_by_key(|&id| &self.symbol(id).name);
+        kernels
+    }
+
+    fn reach(&self, mut pending: Vec<SymbolId>) -> Group {
+        let mut reached = HashSet::new();
+        while let Some(id) = pending.pop() {
+            let id = self.resolve(id);
+            if reached.insert(id) {
+                pending.extend(self.symbol(id).uses.iter().map(|&place| SymbolId { object: id.object, place }));
+            }
+        }
+        Group(reached.into_iter().collect())
+    }
+
+    fn resolve(&self, id: SymbolId) -> SymbolId {
+        match self.symbol(id) {
+            Symbol { scope: Scope::Import, name, .. } => self.definitions.get(name).copied().unwrap_or(id),
+            _ => id,
+        }
+    }
+
+    fn names(&self, group: &Group, kind: Kind) -> Vec<String> {
+        let mut names: Vec<_> = self.symbols(group).filter(|s| s.kind == kind).map(|s| s.name.clone()).collect();
+        names.sort();
+        names
+    }
+
+    fn symbols<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a Symbol> {
+        group.0.iter().map(|&id| self.symbol(id))
+    }
+
+    fn symbol(&self, id: SymbolId) -> &Symbol {
+        &self.objects[id.object].symbols[id.place]
+    }
+}

@@ -1,0 +1,103 @@
+//! Build-time copies of `cuda_std` and its macros, with the fixes that they need.
+
+mod fixes;
+
+use std::{
+    fs::{self, File},
+    hash::{DefaultHasher, Hash, Hasher},
+    io,
+    path::{Path, PathBuf},
+    process,
+    time::{Duration, SystemTime},
+};
+
+use crate::error::{self, Error, Result};
+
+/// Each copy reads this variable, so cargo rebuilds it, and every kernel, when the fixes change.
+pub const VERSION_VARIABLE: &str = "WARPSMITH_PORT";
+
+/// Replaces every `old` in `file` with `new`.
+#[derive(Hash)]
+struct Fix {
+    file: &'static str,
+    reason: &'static str,
+    old: &'static str,
+    new: &'static str,
+}
+
+#[derive(Hash)]
+struct Port {
+    package: &'static str,
+    fixes: &'static [Fix],
+    /// Modules of our own: the name and the text.
+    modules: &'static [(&'static str, &'static str)],
+}
+
+const PORTS: &[Port] = &[
+    Port { package: "cuda_std", fixes: fixes::CUDA_STD, modules: &[("support", include_str!("support.rs"))] },
+    Port { package: "cuda_std_macros", fixes: fixes::MACROS, modules: &[("entry", include_str!("entry.rs"))] },
+];
+
+/// Changes with the fixes, and with the flags that crates get on top of cargo's.
+pub fn version() -> String {
+    let mut hasher = DefaultHasher::new();
+    (PORTS, include_str!("../rustc.rs")).hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+pub fn folder(package: &str, cache_folder: &Path) -> PathBuf {
+    cache_folder.join(format!("{package}-{}", version()))
+}
+
+/// The crate root to compile in place of `root`, if `package` needs fixes.
+pub fn apply(package: &str, root: &Path, cache_folder: &Path) -> Result<Option<PathBuf>> {
+    let (Some(port), Some(source)) = (PORTS.iter().find(|port| port.package == package), root.parent()) else {
+        return Ok(None);
+    };
+    let folder = folder(package, cache_folder);
+    if !folder.exists() {
+        let draft = folder.with_extension(process::id().to_string());
+        port.write(source, &draft.join("src"))?;
+        // The rename fails if another build has just made the same copy.
+        fs::rename(&draft, &folder).or_else(|_| fs::remove_dir_all(&draft)).map_err(error::io("write", &folder))?;
+    }
+    Ok(Some(folder.join("src/lib.rs")))
+}
+
+impl Port {
+    fn write(&self, source: &Path, copy: &Path) -> Result<()> {
+        let mut files = Vec::new();
+        read_tree(source, Path::new(""), &mut files).map_err(error::io("read", source))?;
+        for Fix { file, reason, old, new } in self.fixes {
+            let found = files.iter_mut().find(|(path, text)| path == Path::new(file) && text.contains(old));
+            let (_, text) = found.ok_or(Error::StaleFix { file, reason })?;
+            *text = text.replace(old, new);
+        }
+        if let Some((_, root)) = files.iter_mut().find(|(path, _)| path == Path::new("lib.rs")) {
+            root.extend(self.modules.iter().map(|(name, _)| format!("mod {name};\n")));
+            root.push_str(&format!("const _: &str = env!({VERSION_VARIABLE:?});\n"));
+        }
+        files.extend(self.modules.iter().map(|(name, text)| (format!("{name}.rs").into(), (*text).to_owned())));
+        files.iter().try_for_each(|(path, text)| write_old(&copy.join(path), text)).map_err(error::io("write", copy))
+    }
+}
+
+fn read_tree(root: &Path, folder: &Path, files: &mut Vec<(PathBuf, String)>) -> io::Result<()> {
+    for entry in fs::read_dir(root.join(folder))? {
+        let path = folder.join(entry?.file_name());
+        if root.join(&path).is_dir() {
+            read_tree(root, &path, files)?;
+        } else {
+            let text = fs::read_to_string(root.join(&path))?.replace("\r\n", "\n");
+            files.push((path, text));
+        }
+    }
+    Ok(())
+}
+
+/// Cargo takes a source file that is newer than the start of its compilation for an edit, and would build it again.
+fn write_old(path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, text)?;
+    File::open(path)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000))
+}

@@ -1,0 +1,54 @@
+//! Stands between the nested cargo and rustc, for what differs from crate to crate.
+
+use std::{env, ffi::OsString, fs, os::unix::process::CommandExt, path::Path, process::Command};
+
+use crate::{
+    error::{self, Result},
+    job::Job,
+    port,
+};
+
+/// Unstable features that kernels need, so that a crate's header need not list them.
+const FEATURES: &[&str] = &["abi_ptx", "asm_experimental_arch"];
+
+/// The names under which a crate imports what it needs to hold kernels.
+const KERNEL_LIBRARIES: &[&str] = &["cuda_std=", "warpsmith_device="];
+
+pub fn run(job: &Job) -> Result<()> {
+    let mut arguments: Vec<OsString> = job.wrapper.iter().map(Into::into).chain(env::args_os().skip(1)).collect();
+    if let Some(place) = arguments.iter().position(|argument| Path::new(argument).extension() == Some("rs".as_ref())) {
+        let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+        if let Some(root) = port::apply(&package, Path::new(&arguments[place]), &job.cache_folder)? {
+            arguments[place] = root.into();
+        }
+        if arguments.iter().any(|argument| argument == "nvptx64-nvidia-cuda") {
+            let root = Path::new(&arguments[place]);
+            arguments.extend([features(root, &arguments), short_paths(root, &package, job)].concat());
+        }
+    }
+    Err(error::io("start", Path::new(&arguments[0]))(Command::new(&arguments[0]).args(&arguments[1..]).exec()))
+}
+
+fn features(root: &Path, arguments: &[OsString]) -> Vec<OsString> {
+    let imports = |library: &&str| arguments.iter().any(|argument| argument.to_string_lossy().starts_with(library));
+    if !KERNEL_LIBRARIES.iter().any(imports) {
+        return Vec::new();
+    }
+    // Naming a feature twice is an error.
+    let header = fs::read_to_string(root).unwrap_or_default();
+    let missing = FEATURES.iter().filter(|feature| !header.contains(*feature));
+    let flags = missing.map(|feature| format!("-Zcrate-attr=feature({feature})"));
+    flags.chain(["-Aunused_features".into()]).map(Into::into).collect()
+}
+
+/// Keeps this machine's paths out of the PTX. A file of the workspace is named from the workspace's root, as cargo
+/// names it, and any other from its package's name.
+fn short_paths(root: &Path, package: &str, job: &Job) -> Vec<OsString> {
+    let mut prefixes = vec![(env::current_dir().unwrap_or_default(), "")];
+    if root.is_absolute() {
+        prefixes.extend(env::var_os("CARGO_MANIFEST_DIR").map(|folder| (folder.into(), package)));
+        prefixes.push((port::folder(package, &job.cache_folder), package));
+    }
+    prefixes.extend(env::var_os("OUT_DIR").map(|folder| (folder.into(), "generated")));
+    prefixes.iter().map(|(long, short)| format!("--remap-path-prefix={}={short}", long.display()).into()).collect()
+}
