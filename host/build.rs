@@ -1,0 +1,7 @@
+//! Compiles the built-in kernels to PTX.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "ops")]
+    warpsmith_build::compile(warpsmith_build::CudaBuilder::new("../kernels"));
+}
