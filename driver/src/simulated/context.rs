@@ -1,0 +1,59 @@
+//! The primary context, whose lifetime is the device's own.
+
+use std::ffi::{c_int, c_uint};
+
+use cust_raw::{CUcontext, CUdevice};
+
+use super::device::Device;
+use super::handle::{give, require};
+use super::route;
+use crate::code::Code;
+use crate::failure::Outcome;
+
+/// The release of CUDA whose driver is imitated, as 1000 × major + 10 × minor.
+const DRIVER_VERSION: c_int = 13_000;
+
+pub(crate) unsafe fn retain(device: &mut Device, context: *mut CUcontext, _: CUdevice) -> Outcome {
+    // SAFETY: the entry point's contract.
+    unsafe { give(context, || Ok(route::context_of(device.ordinal))) }?;
+    device.retained += 1;
+    Ok(())
+}
+
+pub(crate) fn release(device: &mut Device, _: CUdevice) -> Outcome {
+    let unretained = || Code::INVALID_CONTEXT.because("the context is released more often than it was retained");
+    device.retained = device.retained.checked_sub(1).ok_or_else(unretained)?;
+    if device.retained == 0 {
+        // On a GPU the queued work would have run by now, and what it printed would appear. Nobody is left to hear
+        // of a fault in it.
+        let _ = device.wait_for_all();
+        route::unregister(device.ordinal);
+    }
+    Ok(())
+}
+
+/// The flags choose how a host thread waits, and here the thread that waits does the work.
+pub(crate) fn set_flags(_: &mut Device, _: CUdevice, flags: c_uint) -> Outcome {
+    require!(flags <= 0xff, "{flags:#x} is not a set of context flags");
+    Ok(())
+}
+
+pub(crate) unsafe fn get_current(device: &mut Device, context: *mut CUcontext) -> Outcome {
+    // SAFETY: the entry point's contract.
+    unsafe { give(context, || Ok(route::context_of(device.ordinal))) }
+}
+
+pub(crate) unsafe fn get_device(device: &mut Device, ordinal: *mut CUdevice) -> Outcome {
+    // SAFETY: the entry point's contract.
+    unsafe { give(ordinal, || Ok(device.ordinal.cast_signed())) }
+}
+
+pub(crate) fn synchronize(device: &mut Device) -> Outcome {
+    device.captures.forbid_waiting_for_all()?;
+    device.wait_for_all()
+}
+
+pub(crate) unsafe fn driver_version(_: &mut Device, version: *mut c_int) -> Outcome {
+    // SAFETY: the entry point's contract.
+    unsafe { give(version, || Ok(DRIVER_VERSION)) }
+}
