@@ -1,8 +1,11 @@
 //! From a lowered module to PTX.
 
+use std::iter::successors;
+
 use crate::{
     Error, Options, Result,
     llvm::{Machine, Module, Opcode, Value},
+    lower::PANIC_RECORD,
     target::Target,
 };
 
@@ -37,8 +40,29 @@ pub fn ptx(module: Module, target: Target, options: &Options) -> Result<String> 
         module.run_passes(if options.optimise { c"default<O3>" } else { c"default<O1>" }, Some(machine))?;
         refuse_undefined_symbols(module)?;
         module.instructions().into_iter().filter(is_compiler_fence).for_each(Value::erase);
-        machine.assembly(module)
+        module.variables().into_iter().filter(is_unused_panic_record).for_each(Value::delete_variable);
+        module.functions().into_iter().for_each(attribute_to_own_crate);
+        // LLVM labels every change of source line, and nothing refers to those labels.
+        Ok(machine.assembly(module)?.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
     })
+}
+
+/// The host has nothing to set up for a module that cannot panic.
+fn is_unused_panic_record(variable: &Value) -> bool {
+    variable.name() == PANIC_RECORD && variable.owners().is_empty()
+}
+
+/// A `.loc` directive holds one line, and a line inside `core` tells the author nothing. So each instruction takes the
+/// innermost line that is in the same crate as the function that it was inlined into.
+fn attribute_to_own_crate(function: Value) {
+    let Some(file) = function.subprogram().map(|subprogram| subprogram.file_name()) else { return };
+    let own_crate = file.windows(4).rposition(|part| part == b"src/").map_or(file, |place| &file[..place + 4]);
+    for instruction in function.instructions() {
+        let mut frames = successors(instruction.location(), |frame| frame.inlined_at());
+        if let Some(frame) = frames.find(|frame| frame.scope().file_name().starts_with(own_crate)) {
+            instruction.set_location(frame);
+        }
+    }
 }
 
 /// The driver would refuse these only when the module is loaded.

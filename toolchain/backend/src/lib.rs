@@ -15,6 +15,7 @@ mod lower;
 mod object;
 mod parallel;
 mod program;
+mod review;
 mod runtime;
 mod target;
 
@@ -31,6 +32,9 @@ use crate::{
     program::{Group, Program},
     target::Target,
 };
+
+/// The last line of a module whose use of local memory is intended.
+const ALLOWS_LOCAL_MEMORY: &str = "// Local memory is allowed.\n";
 
 /// The choices that `CudaBuilder` offers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +71,11 @@ impl Module {
     pub fn target(&self) -> &str {
         let directive = self.ptx.lines().find_map(|line| line.strip_prefix(".target "));
         directive.and_then(|targets| targets.split(',').next()).expect("LLVM writes a .target directive")
+    }
+
+    /// Whether a kernel in it has the `local_memory` option.
+    pub fn allows_local_memory(&self) -> bool {
+        self.ptx.ends_with(ALLOWS_LOCAL_MEMORY)
     }
 }
 
@@ -105,6 +114,23 @@ impl Compiler {
         Ok(parallel::map(&[self.program.whole()], |group| self.compile(group))?.remove(0))
     }
 
+    /// Warnings about `modules`. Most come from ptxas, and so only where it is installed.
+    pub fn review(&self, modules: &[Module]) -> Result<Vec<String>> {
+        let ptxas = install::find_ptxas();
+        let warnings = parallel::map(modules, |module| {
+            let warning = match (review::of_text(module), &ptxas) {
+                (None, Some(ptxas)) => {
+                    let key = Key::of(&[ptxas.as_os_str().as_encoded_bytes(), module.ptx.as_bytes()]);
+                    let report = self.cache.text(key, || review::assemble(ptxas, module))?;
+                    review::of_report(&report, module.allows_local_memory())
+                }
+                (warning, _) => warning,
+            };
+            Ok(warning.map(|warning| format!("kernel `{}`: {warning}", module.entries.join("`, `"))))
+        })?;
+        Ok(warnings.into_iter().flatten().collect())
+    }
+
     /// Two keys lead to cached PTX. The first is cheap, and holds while no object that the group draws on has
     /// changed. The second takes a link, and holds while the group's own code has not.
     fn compile(&self, group: &Group) -> Result<Module> {
@@ -115,8 +141,8 @@ impl Compiler {
         let ptx = self.cache.text(by_objects, || {
             Context::with(|context| {
                 let module = self.program.link(group, context);
-                let target = lower::run(module, &self.options)?;
-                self.emit(module, target)
+                let needs = lower::run(module, &self.options)?;
+                Ok(self.emit(module, needs.target)? + if needs.local_memory { ALLOWS_LOCAL_MEMORY } else { "" })
             })
         });
         let ptx = ptx.map_err(|cause| Error::InKernel { kernel, cause: Box::new(cause) })?;

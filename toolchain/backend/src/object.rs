@@ -129,9 +129,12 @@ fn kind(global: Value) -> Kind {
     if global.as_function().is_some() {
         return if global.is_kernel() { Kind::Kernel } else { Kind::Plain };
     }
+    if global.name_bytes() == lower::PANIC_RECORD.as_bytes() {
+        return Kind::Plain;
+    }
     if lower::is_visible_to_host(global) {
         return Kind::VisibleState;
     }
-    let lasts = AddressSpace::marked_on(global).is_none() && !bool::from(global.is_constant());
+    let lasts = AddressSpace::marked_on(global).is_none() && lower::is_mutable(global);
     if lasts { Kind::State } else { Kind::Plain }
 }

@@ -154,7 +154,7 @@ fn watch(library: &Path, artifacts: &[Artifact], rust_source: &Path) -> Result<(
             println!("cargo::rerun-if-changed={}", file.display());
         }
     }
-    for variable in [CLIPPY, "WARPSMITH_LIBDEVICE"] {
+    for variable in [CLIPPY, "WARPSMITH_LIBDEVICE", "WARPSMITH_PTXAS"] {
         println!("cargo::rerun-if-env-changed={variable}");
     }
     Ok(())

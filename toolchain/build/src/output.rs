@@ -17,6 +17,7 @@ use crate::{
 /// Writes the modules and `kernels.rs`, and gives the file to name to `cuda_builder` as its result.
 pub fn write(job: &Job, crate_name: &str, compiler: &Compiler) -> Result<PathBuf> {
     let modules = compiler.modules()?;
+    compiler.review(&modules)?.iter().for_each(|warning| println!("cargo::warning={warning}"));
     let included = job.out_dir.join("ptx");
     // The second copy is for people and for ptxas, at a path that does not change from build to build.
     for folder in [&included, &job.work_folder.join("ptx").join(crate_name)] {

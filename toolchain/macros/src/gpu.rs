@@ -82,18 +82,19 @@ fn entry(kernel: &Kernel, instance: &Instance) -> TokenStream {
     let this = quote!(<__Instance<#(#arguments),*> as __Signature>);
     let (inputs, values) = inputs(kernel, &this);
     let (capability, exact, ptx) = (kernel.options.capability, u32::from(kernel.options.exact), kernel.options.ptx);
-    let grid_constants = grid_constants(kernel);
+    let (local_memory, grid_constants) = (u32::from(kernel.options.local_memory), grid_constants(kernel));
     // The back end reads this call's arguments and removes it.
     let body = quote! {
         unsafe extern "C" {
             fn __warpsmith_entry(
                 max_threads: u32, min_blocks: u32, cluster: u32, capability: u32, exact: u32, ptx: u32,
-                grid_constants: u64,
+                local_memory: u32, grid_constants: u64,
             );
         }
         unsafe {
             __warpsmith_entry(
-                #this::MAX_THREADS, #this::MIN_BLOCKS, #this::CLUSTER, #capability, #exact, #ptx, #grid_constants,
+                #this::MAX_THREADS, #this::MIN_BLOCKS, #this::CLUSTER, #capability, #exact, #ptx,
+                #local_memory, #grid_constants,
             );
             #this::run(#(#values),*)
         }

@@ -30,6 +30,7 @@ use crate::{instances::Instance, options::Options, parameters::Parameter};
 /// | `cluster = 2` | Blocks in a cluster, along x. Needs `sm_90` or later |
 /// | `arch = "sm_80"` | The oldest GPU that can run the kernel. The default is `sm_75` |
 /// | `ptx = "8.3"` | The PTX version, where inline assembly needs a later one than `arch` does |
+/// | `local_memory` | The kernel prints, spills or has a stack frame on purpose, so the build does not warn |
 ///
 /// `max_threads`, `min_blocks` and `cluster` take constant expressions, which may use the generic parameters.
 #[proc_macro_attribute]

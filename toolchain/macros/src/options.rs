@@ -21,6 +21,7 @@ pub struct Options {
     pub exact: bool,
     /// 83 for PTX 8.3; 0 if not given.
     pub ptx: u32,
+    pub local_memory: bool,
 }
 
 /// `(M, N) in [(64, 64), (128, 8)]`: each row has one value for each name.
@@ -49,6 +50,10 @@ impl Parse for Options {
 impl Options {
     fn parse_setting(&mut self, input: ParseStream) -> syn::Result<()> {
         let name: Ident = input.parse()?;
+        if name == "local_memory" {
+            self.local_memory = true;
+            return Ok(());
+        }
         input.parse::<Token![=]>()?;
         match name.to_string().as_str() {
             "max_threads" => self.max_threads = Some(input.parse()?),
@@ -57,7 +62,7 @@ impl Options {
             "arch" => (self.capability, self.exact) = parse_target(&input.parse()?)?,
             "ptx" => self.ptx = parse_version(&input.parse()?)?,
             _ => {
-                let known = "`max_threads`, `min_blocks`, `cluster`, `arch`, `ptx` and lists like `T in [f32, f64]`";
+                let known = "`max_threads`, `min_blocks`, `cluster`, `arch`, `ptx`, `local_memory` and `T in [...]`";
                 return Err(Error::new(name.span(), format!("unknown option `{name}`: a kernel takes {known}")));
             }
         }

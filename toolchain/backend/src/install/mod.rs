@@ -34,8 +34,11 @@ pub fn libdevice(cache_folder: &Path) -> Result<PathBuf> {
     find_libdevice().map_or_else(|| conda::fetch(LIBDEVICE_PACKAGE, LIBDEVICE, cache_folder).map_err(missing), Ok)
 }
 
-/// NVIDIA's assembler, if it is on this machine.
+/// NVIDIA's assembler, if it is on this machine. `WARPSMITH_PTXAS` names one, or none if it is empty.
 pub fn find_ptxas() -> Option<PathBuf> {
+    if let Some(chosen) = env::var_os("WARPSMITH_PTXAS") {
+        return (!chosen.is_empty()).then(|| chosen.into());
+    }
     on_path("ptxas").or_else(|| toolkits().map(|root| root.join("bin/ptxas")).find(|path| path.is_file()))
 }
 

@@ -108,6 +108,7 @@ methods! { Context:
     read_bitcode_lazily(buffer: Buffer, module: &mut Option<Module>) -> Flag = LLVMGetBitcodeModuleInContext2;
     read_text(buffer: Buffer, module: &mut Option<Module>, error: Message) -> Flag = LLVMParseIRInContext;
     integer(bits: c_uint) -> Type = LLVMIntTypeInContext;
+    string(text: *const u8, len: usize, omit_nul: Flag) -> Value = LLVMConstStringInContext2;
     new_builder() -> Builder = LLVMCreateBuilderInContext;
     enum_attribute(kind: c_uint, value: u64) -> Attribute = LLVMCreateEnumAttribute;
     type_attribute(kind: c_uint, value: Type) -> Attribute = LLVMCreateTypeAttribute;
@@ -150,6 +151,9 @@ methods! { Value:
     as_integer() -> Option<Value> = LLVMIsAConstantInt;
     as_assembly() -> Option<Value> = LLVMIsAInlineAsm;
     as_memcpy() -> Option<Value> = LLVMIsAMemCpyInst;
+    as_data() -> Option<Value> = LLVMIsAConstantDataArray;
+    holds_bytes() -> Flag = LLVMIsConstantString;
+    raw_string(len: &mut usize) -> *const c_char = LLVMGetAsString;
     integer_value() -> u64 = LLVMConstIntGetZExtValue;
     cast_address_space(to: Type) -> Value = LLVMConstAddrSpaceCast;
     raw_assembly(len: &mut usize) -> *const c_char = LLVMGetInlineAsmAsmString;
@@ -161,7 +165,7 @@ methods! { Value:
     is_declaration() -> Flag = LLVMIsDeclaration;
     linkage() -> Linkage = LLVMGetLinkage;
     set_linkage(linkage: Linkage) = LLVMSetLinkage;
-    set_visibility(visibility: c_uint) = LLVMSetVisibility;
+    set_constant(flag: Flag) = LLVMSetGlobalConstant;
     raw_section() -> *const c_char = LLVMGetSection;
     value_type() -> Type = LLVMGlobalGetValueType;
     alignment() -> c_uint = LLVMGetAlignment;
@@ -172,6 +176,7 @@ methods! { Value:
     set_externally_initialized(flag: Flag) = LLVMSetExternallyInitialized;
     delete_variable() = LLVMDeleteGlobal;
     calling_convention() -> c_uint = LLVMGetFunctionCallConv;
+    subprogram() -> Option<Metadata> = LLVMGetSubprogram;
     parameter_count() -> c_uint = LLVMCountParams;
     first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
     attribute(place: c_uint, kind: c_uint) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
@@ -185,6 +190,8 @@ methods! { Value:
     next_instruction() -> Option<Value> = LLVMGetNextInstruction;
     erase() = LLVMInstructionEraseFromParent;
     set_metadata(kind: c_uint, node: Value) = LLVMSetMetadata;
+    location() -> Option<Metadata> = LLVMInstructionGetDebugLoc;
+    set_location(location: Metadata) = LLVMInstructionSetDebugLoc;
     fast_math() -> c_uint = LLVMGetFastMathFlags;
     set_fast_math(flags: c_uint) = LLVMSetFastMathFlags;
     ordering() -> Ordering = LLVMGetOrdering;
@@ -236,6 +243,14 @@ methods! { Machine:
         = LLVMTargetMachineEmitToMemoryBuffer;
 }
 
+methods! { Metadata:
+    replace_temporary(with: Metadata) = LLVMMetadataReplaceAllUsesWith;
+    inlined_at() -> Option<Metadata> = LLVMDILocationGetInlinedAt;
+    scope() -> Metadata = LLVMDILocationGetScope;
+    file() -> Option<Metadata> = LLVMDIScopeGetFile;
+    raw_file_name(len: &mut c_uint) -> *const c_char = LLVMDIFileGetFilename;
+}
+
 methods! { Buffer:
     start() -> *const c_char = LLVMGetBufferStart;
     size() -> usize = LLVMGetBufferSize;
@@ -245,7 +260,6 @@ methods! { Buffer:
 methods! { Use: next() -> Option<Use> = LLVMGetNextUse; user() -> Value = LLVMGetUser; }
 methods! { Diagnostic: severity() -> c_int = LLVMGetDiagInfoSeverity; description() -> *const c_char = LLVMGetDiagInfoDescription; }
 methods! { Attribute: value() -> u64 = LLVMGetEnumAttributeValue; }
-methods! { Metadata: replace_temporary(with: Metadata) = LLVMMetadataReplaceAllUsesWith; }
 methods! { Failure: message() -> *const c_char = LLVMGetErrorMessage; }
 methods! { PassOptions: dispose() = LLVMDisposePassBuilderOptions; }
 methods! { Layout: dispose() = LLVMDisposeTargetData; }

@@ -48,6 +48,11 @@ impl Context {
         module.unwrap_or_else(|| panic!("the back end's own IR is wrong: {}", text(error)))
     }
 
+    /// A constant that holds `text` and a NUL.
+    pub fn c_string(self, text: &[u8]) -> Value {
+        self.string(text.as_ptr(), text.len(), Flag::NO)
+    }
+
     pub fn byte_array(self, len: u64) -> Type {
         self.integer(8).array(len)
     }

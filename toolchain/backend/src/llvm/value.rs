@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use super::{
-    Block, Context, Type, Value,
+    Block, Context, Metadata, Type, Value,
     api::{self, Flag},
     bytes, text,
 };
@@ -53,6 +53,19 @@ impl Value {
     /// Tells the optimiser that the host may have written this static.
     pub fn allow_host_writes(self) {
         self.set_externally_initialized(Flag::YES);
+    }
+
+    pub fn make_constant(self) {
+        self.set_constant(Flag::YES);
+    }
+
+    pub fn is_string(self) -> bool {
+        self.as_data().is_some_and(|data| data.holds_bytes().into())
+    }
+
+    pub fn string_bytes<'a>(self) -> &'a [u8] {
+        let mut len = 0;
+        bytes(self.raw_string(&mut len), len)
     }
 
     pub fn as_number(self) -> Option<u64> {
@@ -143,5 +156,13 @@ impl Block {
 impl Type {
     pub fn number(self, value: u64) -> Value {
         self.constant(value, Flag::NO)
+    }
+}
+
+impl Metadata {
+    /// The source file of a scope.
+    pub fn file_name<'a>(self) -> &'a [u8] {
+        let mut len = 0;
+        self.file().map_or(&[], |file| bytes(file.raw_file_name(&mut len), len as usize))
     }
 }

@@ -1,5 +1,6 @@
 //! The options of `#[kernel(...)]`, which reach the back end as the arguments of a call in each entry.
 
+use super::Needs;
 use crate::{
     Error, Result,
     llvm::{FUNCTION, Module, Value},
@@ -11,15 +12,17 @@ const MAX_BLOCK_THREADS: u64 = 1024;
 /// `cvta.param`, which takes a grid constant's address, came with PTX 7.7.
 const GRID_CONSTANT_PTX: u32 = 77;
 
-/// Turns the options into attributes, and raises `target` to what they ask for.
-pub fn apply_options(module: Module, mut target: Target) -> Result<Target> {
+/// Turns the options into attributes, and adds what they ask for to `needs`.
+pub fn apply_options(module: Module, needs: &mut Needs) -> Result<()> {
     for call in module.calls_to(MARKER) {
         let entry = call.block().function();
         let number = |place| call.operand(place as u32).as_number().expect("#[kernel] passes constants");
-        let [max_threads, min_blocks, cluster, capability, exact, ptx, grid_constants] = std::array::from_fn(number);
+        let [max_threads, min_blocks, cluster, capability, exact, ptx, local_memory, grid_constants] =
+            std::array::from_fn(number);
         let ptx = if grid_constants == 0 { ptx as u32 } else { GRID_CONSTANT_PTX.max(ptx as u32) };
-        target = target.join(Target::new(capability as u32, exact != 0, ptx))?;
-        check(max_threads, min_blocks, cluster, target)?;
+        needs.local_memory |= local_memory != 0;
+        needs.target = needs.target.join(Target::new(capability as u32, exact != 0, ptx))?;
+        check(max_threads, min_blocks, cluster, needs.target)?;
         for (key, value) in [("nvvm.maxntid", max_threads), ("nvvm.minctasm", min_blocks)] {
             if value != 0 {
                 entry.add_setting(FUNCTION, key, &value.to_string());
@@ -33,7 +36,7 @@ pub fn apply_options(module: Module, mut target: Target) -> Result<Target> {
         }
         call.erase();
     }
-    Ok(target)
+    Ok(())
 }
 
 fn check(max_threads: u64, min_blocks: u64, cluster: u64, target: Target) -> Result<()> {

@@ -7,7 +7,7 @@ mod markers;
 mod statics;
 
 pub use instructions::remainder_function;
-pub use statics::{AddressSpace, is_visible_to_host};
+pub use statics::{AddressSpace, PANIC_RECORD, is_mutable, is_visible_to_host};
 
 use crate::{
     Options, Result,
@@ -15,22 +15,29 @@ use crate::{
     target::Target,
 };
 
-/// Lowers `module`, and gives the lowest target that can run it.
-pub fn run(module: Module, options: &Options) -> Result<Target> {
+/// What a module's kernels ask for.
+pub struct Needs {
+    /// The lowest target that can run them.
+    pub target: Target,
+    pub local_memory: bool,
+}
+
+pub fn run(module: Module, options: &Options) -> Result<Needs> {
     if !options.line_info {
         module.strip_debug_info();
     }
-    let mut target = entries::apply_options(module, Target::new(options.capability, false, 0))?;
+    let mut needs = Needs { target: Target::new(options.capability, false, 0), local_memory: false };
+    entries::apply_options(module, &mut needs)?;
     for function in module.functions().into_iter().filter(|function| !bool::from(function.is_declaration())) {
         prepare_function(function, options);
     }
     for instruction in module.instructions() {
-        instructions::rewrite(instruction, module, options, &mut target);
+        instructions::rewrite(instruction, module, options, &mut needs.target);
     }
     statics::place(module)?;
-    markers::resolve(module, target)?;
+    markers::resolve(module, needs.target)?;
     statics::rename_private(module);
-    Ok(target)
+    Ok(needs)
 }
 
 fn prepare_function(function: Value, options: &Options) {

@@ -7,7 +7,8 @@ use crate::{
 
 /// The symbol through which `cuda_std` reaches dynamic shared memory.
 const DYNAMIC_SHARED: &str = "_Zcuda_std_dyn_shared";
-const DEFAULT_VISIBILITY: u32 = 0;
+/// Where a module's panics are recorded. Each module has its own, so it ties no kernels together.
+pub const PANIC_RECORD: &str = "__warpsmith_panic_record";
 
 /// With LLVM's numbers, which `#[address_space]` puts in the name of a section.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,8 +31,13 @@ impl AddressSpace {
 pub fn is_visible_to_host(variable: Value) -> bool {
     match AddressSpace::marked_on(variable) {
         Some(space) => matches!(space, AddressSpace::Global | AddressSpace::Constant),
-        None => !bool::from(variable.is_constant()) && !variable.name_bytes().starts_with(b"_R"),
+        None => is_mutable(variable) && !variable.name_bytes().starts_with(b"_R"),
     }
+}
+
+/// libdevice's tables are not marked constant, but rustc puts nothing in an address space as they are.
+pub fn is_mutable(variable: Value) -> bool {
+    !bool::from(variable.is_constant()) && variable.kind().address_space() == 0
 }
 
 pub fn place(module: Module) -> Result<()> {
@@ -53,6 +59,7 @@ pub fn place(module: Module) -> Result<()> {
                 return Err(Error::Kernel("a static cannot be in local memory: use a `let` in the kernel".into()));
             }
             space if is_visible_to_host(variable) => expose(module, variable, space.unwrap_or(AddressSpace::Global)),
+            _ if is_unterminated_string(variable) => terminate(module, variable),
             _ => variable.set_linkage(Linkage::INTERNAL),
         }
     }
@@ -79,9 +86,25 @@ fn expose(module: Module, variable: Value, space: AddressSpace) {
     let exposed = module.add_variable(variable.value_type(), c"".into(), space as u32);
     exposed.set_initializer(variable.initializer());
     exposed.set_alignment(variable.alignment());
-    exposed.set_visibility(DEFAULT_VISIBILITY);
     exposed.allow_host_writes();
     replace(variable, exposed, &variable.name());
+}
+
+fn is_unterminated_string(variable: Value) -> bool {
+    let value = variable.initializer();
+    variable.is_constant().into() && value.is_string() && !value.string_bytes().ends_with(&[0])
+}
+
+/// A panic hands its message to the driver as a C string, and any constant string may be such a message.
+fn terminate(module: Module, string: Value) {
+    let text = module.context().c_string(string.initializer().string_bytes());
+    let terminated = module.add_variable(text.kind(), c"".into(), string.kind().address_space());
+    terminated.set_initializer(text);
+    terminated.set_alignment(string.alignment());
+    terminated.set_linkage(Linkage::INTERNAL);
+    terminated.make_constant();
+    string.replace_uses(terminated);
+    string.delete_variable();
 }
 
 fn replace(old: Value, new: Value, name: &str) {

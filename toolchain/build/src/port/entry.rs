@@ -1,10 +1,11 @@
 //! Added to `cuda_std_macros`: does to kernels and statics what rust-cuda's back end did.
 
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{FnArg, ItemFn, ItemStatic, Stmt, Type, parse_quote};
 
 /// Makes `kernel` a PTX entry, in which each `&[T]` is a pointer and a length.
-pub fn lower(kernel: &mut ItemFn) {
+pub fn lower(mut kernel: ItemFn) -> TokenStream {
     kernel.sig.abi = Some(parse_quote!(extern "ptx-kernel"));
     let mut prologue: Vec<Stmt> = Vec::new();
     for (place, input) in std::mem::take(&mut kernel.sig.inputs).into_iter().enumerate() {
@@ -29,17 +30,33 @@ pub fn lower(kernel: &mut ItemFn) {
         }
     }
     kernel.block.stmts.splice(..0, prologue);
+    quote!(#kernel)
 }
 
 /// Tells the back end the address space of `variable`, through the name of a section.
-pub fn place(variable: &mut ItemStatic, address_space: i32) {
+pub fn place(mut variable: ItemStatic, address_space: i32) -> TokenStream {
     const GLOBAL_AND_CONSTANT: [i32; 2] = [1, 4];
     let section = format!("nvvm.addrspace.{address_space}");
-    variable.attrs.push(parse_quote!(#[link_section = #section]));
+    if !GLOBAL_AND_CONSTANT.contains(&address_space) {
+        return quote!(#[link_section = #section] #variable);
+    }
     // The host finds these by name. The macros cannot parse `#[unsafe(no_mangle)]`, so the author need not write it.
-    let named = variable.attrs.iter().any(|attribute| quote!(#attribute).to_string().ends_with("[no_mangle]"));
-    if GLOBAL_AND_CONSTANT.contains(&address_space) && !named {
-        variable.attrs.push(parse_quote!(#[no_mangle]));
+    variable.attrs.retain(|attribute| !attribute.path.is_ident("no_mangle"));
+    if variable.mutability.is_some() {
+        return quote!(#[no_mangle] #[link_section = #section] #variable);
+    }
+    // rustc would fold a read of an immutable static to its first value, and miss what the host wrote.
+    let ItemStatic { attrs, vis, ident, ty, expr, .. } = variable;
+    quote! {
+        #[allow(improper_ctypes)]
+        unsafe extern "C" {
+            #(#attrs)* #vis safe static #ident: #ty;
+        }
+        const _: () = {
+            #[no_mangle]
+            #[link_section = #section]
+            static mut #ident: #ty = #expr;
+        };
     }
 }
 

@@ -2,51 +2,87 @@
 
 use super::Fix;
 
-const fn fix(file: &'static str, reason: &'static str, old: &'static str, new: &'static str) -> Fix {
-    Fix { file, reason, old, new }
+const GONE: &str = "Rust has removed `register_attr`, through which these reached the back end";
+const SEMICOLON: &str = "a PTX instruction ends in a semicolon";
+const ATOMICS: &str = "atomic/intrinsics.rs";
+
+/// Replaces every `old` in `file` with `new`.
+macro_rules! fixes {
+    ($($file:expr, $reason:expr, $old:expr => $new:expr;)*) => {
+        &[$(Fix { file: $file, reason: $reason, old: $old, new: $new }),*]
+    };
 }
 
-const GONE: &str = "Rust has removed `register_attr`";
-const SEMICOLON: &str = "a PTX instruction ends in a semicolon";
+pub const MACROS: &[Fix] = fixes! {
+    "lib.rs", GONE, "item.attrs.push(internal);" => "let _: syn::Attribute = internal;";
+    "lib.rs", GONE, "item.to_token_stream().into()" => "entry::lower(item).into()";
+    "lib.rs", GONE, "nvvm_internal(used)" => "inline(never)";
+    "lib.rs", GONE, "global.attrs.push(new_attr);" => "let _: syn::Attribute = new_attr;";
+    "lib.rs", GONE, "global.into_token_stream().into()" => "entry::place(global, addrspace_num).into()";
+};
 
-pub const MACROS: &[Fix] = &[
-    fix("lib.rs", GONE, "item.attrs.push(internal);", "let _: syn::Attribute = internal;"),
-    fix("lib.rs", GONE, "item.to_token_stream().into()", "entry::lower(&mut item); item.to_token_stream().into()"),
-    fix("lib.rs", GONE, "nvvm_internal(used)", "inline(never)"),
-    fix(
-        "lib.rs",
-        GONE,
-        "global.attrs.push(new_attr);",
-        "let _: syn::Attribute = new_attr; entry::place(&mut global, addrspace_num);",
-    ),
-];
+pub const CUDA_STD: &[Fix] = fixes! {
+    // What today's Rust does not compile.
+    "lib.rs", GONE, "        register_attr," => "";
+    "lib.rs", GONE, "register_attr(nvvm_internal)" => "";
+    "shared.rs", GONE, "#[nvvm_internal(addrspace(3))]" => "";
+    "lib.rs", "`asm!` is stable", "        asm," => "";
+    "lib.rs", "`asm!` has left the prelude, and the fixes have macros of their own",
+        "extern crate alloc;" => "extern crate alloc; include!(\"macros.rs\");";
 
-pub const CUDA_STD: &[Fix] = &[
-    fix("lib.rs", GONE, "        register_attr,", ""),
-    fix("lib.rs", GONE, "register_attr(nvvm_internal)", ""),
-    fix("shared.rs", GONE, "#[nvvm_internal(addrspace(3))]", ""),
-    fix("lib.rs", "`asm!` is stable", "        asm,", ""),
-    fix(
-        "lib.rs",
-        "`asm!` has left the prelude",
-        "extern crate alloc;",
-        "extern crate alloc; macro_rules! asm { ($($all:tt)*) => { core::arch::asm!($($all)*) } }",
-    ),
-    fix(
-        "lib.rs",
-        "a panic says where it was",
-        "unsafe { __nvvm_trap() };",
-        "support::report_panic(_info); unsafe { __nvvm_trap() };",
-    ),
-    fix(
-        "cfg.rs",
-        "each kernel has its own target, and comparing strings would cost time in every atomic",
-        "match env!(\"CUDA_ARCH\") {",
-        "return if crate::support::__warpsmith_capability() >= 80 { Self::Compute80 } else { Self::Compute75 }; match \"\" {",
-    ),
-    fix("warp.rs", SEMICOLON, "%laneid\"", "%laneid;\""),
-    fix("mem.rs", SEMICOLON, "_smem_size\"", "_smem_size;\""),
-    fix("misc.rs", SEMICOLON, "%clock64\"", "%clock64;\""),
-    fix("misc.rs", SEMICOLON, "\"brkpt\"", "\"brkpt;\""),
-    fix("thread.rs", "the instruction needs a type and a semicolon", "\"nanosleep {}\"", "\"nanosleep.u32 {};\""),
-];
+    // What gives a wrong answer.
+    "float.rs", "`log2` calls `log10`",
+        "fn log2(self) -> f32 {\n        f32_intrinsic!(self, log10())"
+        => "fn log2(self) -> f32 {\n        f32_intrinsic!(self, log2())";
+    "float.rs", "`log2` calls `log10`",
+        "fn log2(self) -> f64 {\n        f64_intrinsic!(self, log10())"
+        => "fn log2(self) -> f64 {\n        f64_intrinsic!(self, log2())";
+    "atomic.rs", "a system atomic has device scope", "SystemAtomicF32, 4, device" => "SystemAtomicF32, 4, system";
+    "atomic.rs", "a system atomic has device scope", "SystemAtomicF64, 8, device" => "SystemAtomicF64, 8, system";
+    "mem.rs", "`malloc` aligns to 16 bytes and no more",
+        "malloc(layout.size()) as *mut u8"
+        => "if layout.align() > 16 { core::ptr::null_mut() } else { malloc(layout.size()).cast() }";
+    "io.rs", "`print!` uses its text as a format, so a % reads arguments that are not there",
+        "vprintf(cstring.as_ptr(), ::core::ptr::null_mut())"
+        => "vprintf(b\"%s\\0\".as_ptr(), [cstring.as_ptr()].as_ptr().cast())";
+    "io.rs", "`assert_eq!` passes strings with no NUL at the end",
+        "__assertfail(msg.as_ptr(), file!().as_ptr(), line!(), \"\".as_ptr(), 1)"
+        => "__fail((msg + \"\\0\").as_ptr(), concat!(file!(), \"\\0\").as_ptr(), line!())";
+    "io.rs", "`assert_eq!` reports as a panic does",
+        "extern \"C\" {" => "pub use crate::support::fail as __fail; extern \"C\" {";
+    "lib.rs", "a panic does not say where it was", "unsafe { __nvvm_trap() };" => "support::panic(_info);";
+
+    // What is slow.
+    "cfg.rs", "every atomic compares strings to learn the target, which also differs from kernel to kernel",
+        "match env!(\"CUDA_ARCH\") {" => "return crate::support::capability(); match \"\" {";
+    ATOMICS, "a block's fence has system scope",
+        "fence_acqrel_block() {\n    asm!(\"fence.acq_rel.sys;" => "fence_acqrel_block() {\n    asm!(\"fence.acq_rel.cta;";
+
+    // What is not valid PTX.
+    "warp.rs", SEMICOLON, "%laneid\"" => "%laneid;\"";
+    "mem.rs", SEMICOLON, "_smem_size\"" => "_smem_size;\"";
+    "misc.rs", SEMICOLON, "%clock64\"" => "%clock64;\"";
+    "misc.rs", SEMICOLON, "\"brkpt\"" => "\"brkpt;\"";
+    "ptr.rs", SEMICOLON, ".u64 {}, {}\"" => ".u64 {}, {};\"";
+    "thread.rs", "`nanosleep` has a type", "\"nanosleep {}\"" => "\"nanosleep.u32 {};\"";
+    "misc.rs", "`pmevent` takes a constant",
+        "asm!(\n            \"pmevent {}\",\n            in(reg32) counter" => "count_event!(\n\ncounter; 0 1 2 3 4 5 6 7";
+    "ptr.rs", "a second call declares the predicate again", "asm!(\".reg .pred p;\");" => "";
+    "ptr.rs", "a second call declares the predicate again", "asm!(\"isspacep." => "is_in_space!(ret, \"";
+    "ptr.rs", "a second call declares the predicate again", "asm!(\"selp.u32 {}, 1, 0, p;\", out(reg32) ret);" => "";
+    ATOMICS, "a fence's scope is `gpu`, not `gl`", "fence.sc.gl" => "fence.sc.gpu";
+    ATOMICS, "a fence's scope is `gpu`, not `gl`", "fence.acq_rel.gl" => "fence.acq_rel.gpu";
+    ATOMICS, "loads and stores use Rust's name for the scope",
+        "load_scope!($ordering, $scope)" => "load_scope!($ordering, $scope_asm)";
+    ATOMICS, "`acq_rel` has an underscore",
+        "macro_rules! ordering {" => "macro_rules! ordering { (acqrel) => { \"acq_rel.\" };";
+    ATOMICS, "a macro cannot look inside a `ty`", "$type:ty" => "$type:ident";
+    ATOMICS, "`atom` has only some operations at some types",
+        concat!("stringify!($op),", "\n                            \".\",", "\n                            ptx_type!($type),")
+        => "atom_operation!($op, $type, $width),\n\n";
+    ATOMICS, "`atom` has only some operations at some types",
+        concat!("\"add\",", "\n                            \".\",", "\n                            ptx_type!($type),")
+        => "atom_operation!(add, $type, $width),\n\n";
+    ATOMICS, "an increment and a decrement lack their operand",
+        "\" {}, [{}];\"\n" => "\" {}, [{}], \", atom_step!($op), \";\"\n";
+};

@@ -16,7 +16,6 @@ use crate::error::{self, Error, Result};
 /// Each copy reads this variable, so cargo rebuilds it, and every kernel, when the fixes change.
 pub const VERSION_VARIABLE: &str = "WARPSMITH_PORT";
 
-/// Replaces every `old` in `file` with `new`.
 #[derive(Hash)]
 struct Fix {
     file: &'static str,
@@ -29,13 +28,25 @@ struct Fix {
 struct Port {
     package: &'static str,
     fixes: &'static [Fix],
-    /// Modules of our own: the name and the text.
-    modules: &'static [(&'static str, &'static str)],
+    /// Files of our own: the name and the text.
+    files: &'static [(&'static str, &'static str)],
+    /// The one of them that is a module.
+    module: &'static str,
 }
 
 const PORTS: &[Port] = &[
-    Port { package: "cuda_std", fixes: fixes::CUDA_STD, modules: &[("support", include_str!("support.rs"))] },
-    Port { package: "cuda_std_macros", fixes: fixes::MACROS, modules: &[("entry", include_str!("entry.rs"))] },
+    Port {
+        package: "cuda_std",
+        fixes: fixes::CUDA_STD,
+        files: &[("support.rs", include_str!("support.rs")), ("macros.rs", include_str!("macros.rs"))],
+        module: "support",
+    },
+    Port {
+        package: "cuda_std_macros",
+        fixes: fixes::MACROS,
+        files: &[("entry.rs", include_str!("entry.rs"))],
+        module: "entry",
+    },
 ];
 
 /// Changes with the fixes, and with the flags that crates get on top of cargo's.
@@ -74,10 +85,9 @@ impl Port {
             *text = text.replace(old, new);
         }
         if let Some((_, root)) = files.iter_mut().find(|(path, _)| path == Path::new("lib.rs")) {
-            root.extend(self.modules.iter().map(|(name, _)| format!("mod {name};\n")));
-            root.push_str(&format!("const _: &str = env!({VERSION_VARIABLE:?});\n"));
+            root.push_str(&format!("mod {};\nconst _: &str = env!({VERSION_VARIABLE:?});\n", self.module));
         }
-        files.extend(self.modules.iter().map(|(name, text)| (format!("{name}.rs").into(), (*text).to_owned())));
+        files.extend(self.files.iter().map(|&(name, text)| (name.into(), text.to_owned())));
         files.iter().try_for_each(|(path, text)| write_old(&copy.join(path), text)).map_err(error::io("write", copy))
     }
 }

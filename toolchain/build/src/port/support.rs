@@ -1,17 +1,100 @@
 //! Added to `cuda_std`: what its fixes call.
 
-use core::panic::PanicInfo;
+use core::{
+    panic::PanicInfo,
+    sync::atomic::{AtomicU32, Ordering},
+};
+
+use crate::{cfg::ComputeCapability, io::__assertfail, thread};
 
 unsafe extern "C" {
     /// The back end replaces a call with the compute capability of the kernel's target, such as 75.
-    pub safe fn __warpsmith_capability() -> u32;
+    safe fn __warpsmith_capability() -> u32;
+    safe fn __warpsmith_unroll(times: u32);
+    safe fn __nvvm_trap() -> !;
 }
 
-/// Hands the panic's file and line to the driver, which adds the block and the thread. The message is left out:
-/// formatting it would give a stack frame to every kernel with a bounds check.
 #[inline(always)]
-pub fn report_panic(info: &PanicInfo) {
-    let (file, line) = info.location().map_or((b"\0".as_ptr(), 0), |place| (place.file().as_ptr(), place.line()));
-    // SAFETY: all three strings end in NUL, as rustc ends a location's file name so.
-    unsafe { crate::io::__assertfail(b"panic\0".as_ptr(), file, line, b"kernel\0".as_ptr(), 1) }
+pub fn capability() -> ComputeCapability {
+    if __warpsmith_capability() >= 80 { ComputeCapability::Compute80 } else { ComputeCapability::Compute75 }
+}
+
+/// The first panic of a launch. It lies in the host's memory, as nothing on the GPU can be read after a trap.
+/// `warpsmith`'s runtime reads this layout.
+#[repr(C)]
+struct Record {
+    state: AtomicU32,
+    line: u32,
+    block: [u32; 3],
+    thread: [u32; 3],
+    file: Text,
+    message: Text,
+}
+
+type Text = [u8; 240];
+
+const EMPTY: u32 = 0;
+const CLAIMED: u32 = 1;
+const WRITTEN: u32 = 2;
+
+/// Each module has its own, which stays null unless the host sets it.
+#[unsafe(no_mangle)]
+static mut __warpsmith_panic_record: *mut Record = core::ptr::null_mut();
+
+/// A formatted message is left out, as it would give a stack frame to every kernel with a bounds check.
+#[inline(always)]
+pub fn panic(info: &PanicInfo) -> ! {
+    let message = info.message().as_str().unwrap_or("index out of bounds, or a panic with a formatted message");
+    let (file, line) = info.location().map_or(("unknown", 0), |place| (place.file(), place.line()));
+    // SAFETY: the back end puts a NUL after every string literal.
+    unsafe { fail(message.as_ptr(), file.as_ptr(), line) }
+}
+
+/// Stops the launch. The driver prints the failure, with its block and thread.
+///
+/// # Safety
+/// Both strings must end in NUL.
+#[inline(always)]
+pub unsafe fn fail(message: *const u8, file: *const u8, line: u32) -> ! {
+    // SAFETY: the caller vouches for the strings.
+    unsafe {
+        record(message, file, line);
+        __assertfail(message, file, line, b"kernel\0".as_ptr(), 1);
+    }
+    __nvvm_trap()
+}
+
+#[cold]
+#[inline(never)]
+unsafe fn record(message: *const u8, file: *const u8, line: u32) {
+    // SAFETY: the host sets the pointer to a record before any launch, and one thread alone claims the record.
+    unsafe {
+        let record = __warpsmith_panic_record;
+        if record.is_null() {
+            return;
+        }
+        let state = &(*record).state;
+        if state.compare_exchange(EMPTY, CLAIMED, Ordering::Relaxed, Ordering::Relaxed).is_ok() {
+            (*record).line = line;
+            (*record).block = thread::block_idx().into_array();
+            (*record).thread = thread::thread_idx().into_array();
+            copy(file, &mut (*record).file);
+            copy(message, &mut (*record).message);
+            state.store(WRITTEN, Ordering::Release);
+        }
+        // Any thread's trap would stop the one that is writing.
+        while state.load(Ordering::Relaxed) != WRITTEN {}
+    }
+}
+
+#[inline(always)]
+unsafe fn copy(from: *const u8, to: &mut Text) {
+    for (place, slot) in to.iter_mut().enumerate() {
+        __warpsmith_unroll(1);
+        // SAFETY: the loop ends at the string's NUL.
+        *slot = unsafe { *from.add(place) };
+        if *slot == 0 {
+            return;
+        }
+    }
 }
