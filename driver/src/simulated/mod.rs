@@ -121,14 +121,17 @@ pub fn take_counters(ordinal: u32) -> Vec<(String, Profile)> {
     when_idle(ordinal, |device| device.counting.take().map(|counting| counting.launches).unwrap_or_default())
 }
 
-/// From now on keeps what kernels print for [`take_output`]. Otherwise it goes to stdout when the host waits.
+/// Keeps what kernels print, until [`take_output`]. Otherwise it goes to stdout when the host waits.
 pub fn capture_output(ordinal: u32) {
     when_idle(ordinal, |device| device.keeps_output = true);
 }
 
-/// Takes what kernels have printed since [`capture_output`] or the last call of this.
+/// Stops capturing, and gives what kernels have printed since [`capture_output`].
 pub fn take_output(ordinal: u32) -> String {
-    when_idle(ordinal, |device| std::mem::take(&mut device.printed))
+    when_idle(ordinal, |device| {
+        device.keeps_output = false;
+        std::mem::take(&mut device.printed)
+    })
 }
 
 /// Makes the `nth` call to the device from now fail with `code`. The next call is the first, and 0 cancels.
