@@ -1,0 +1,25 @@
+//! One module for each command. Each has an `Args`, whose doc comment is its help, and a `run(args, &globals)`.
+
+pub mod tour;
+
+use crate::error::Result;
+use crate::globals::Globals;
+
+macro_rules! commands {
+    ($($command:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($command($module::Args),)*
+        }
+
+        impl Command {
+            pub fn run(self, globals: &Globals) -> Result<()> {
+                match self {
+                    $(Self::$command(args) => $module::run(args, globals),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {}

@@ -1,0 +1,233 @@
+//! An n-dimensional array whose element type is known only at run time.
+
+mod dtype;
+mod element;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+
+pub use dtype::{Dtype, Kind};
+use element::with_element;
+pub use element::{Element, Number};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// NumPy's C order: the last index varies fastest.
+    RowMajor,
+    /// NumPy's Fortran order: the first index varies fastest.
+    ColumnMajor,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    order: Order,
+    /// The values' bytes, in words so that they are aligned for every type. Spare bytes at the end are zero.
+    words: Vec<u64>,
+}
+
+impl Array {
+    pub fn zeros(dtype: Dtype, shape: &[usize]) -> Self {
+        let bytes = shape.iter().product::<usize>() * dtype.size();
+        Self { dtype, shape: shape.to_vec(), order: Order::RowMajor, words: vec![0; bytes.div_ceil(8)] }
+    }
+
+    /// As `zeros`, for a length that came from a user: `None` if there is no memory for it.
+    pub fn try_zeros(dtype: Dtype, len: usize) -> Option<Self> {
+        let words = bytemuck::try_zeroed_vec(len.checked_mul(dtype.size())?.div_ceil(8)).ok()?;
+        Some(Self { dtype, shape: vec![len], order: Order::RowMajor, words })
+    }
+
+    /// A vector.
+    pub fn from_slice<T: Element>(values: &[T]) -> Self {
+        let mut array = Self::zeros(T::DTYPE, &[values.len()]);
+        array.values_mut().copy_from_slice(values);
+        array
+    }
+
+    /// An array of no dimensions.
+    pub fn scalar(dtype: Dtype, value: Number) -> Self {
+        with_element!(dtype, T => Self::from_slice(&[T::from_number(value)])).reshaped(&[], Order::RowMajor)
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn order(&self) -> Order {
+        self.order
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len() * self.dtype.size()]
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        let length = self.len() * self.dtype.size();
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..length]
+    }
+
+    /// The values in storage order. Panics unless `T` is the array's type.
+    pub fn values<T: Element>(&self) -> &[T] {
+        assert_eq!(T::DTYPE, self.dtype);
+        bytemuck::cast_slice(self.bytes())
+    }
+
+    pub fn values_mut<T: Element>(&mut self) -> &mut [T] {
+        assert_eq!(T::DTYPE, self.dtype);
+        bytemuck::cast_slice_mut(self.bytes_mut())
+    }
+
+    /// The value at `index` in storage order.
+    pub fn get(&self, index: usize) -> Number {
+        with_element!(self.dtype, T => self.values::<T>()[index].to_number())
+    }
+
+    /// The same storage under another shape of the same length.
+    pub fn reshaped(self, shape: &[usize], order: Order) -> Self {
+        assert_eq!(self.len(), shape.iter().product::<usize>());
+        Self { shape: shape.to_vec(), order: Shape(shape).simplest(order), ..self }
+    }
+
+    /// The same bits under another type of the same size.
+    pub fn reinterpreted(self, dtype: Dtype) -> Self {
+        assert_eq!(self.dtype.size(), dtype.size());
+        Self { dtype, ..self }
+    }
+
+    /// Makes a vector of a matrix that has one row or one column.
+    pub(super) fn squeezed(self) -> Self {
+        let len = self.len();
+        if self.shape.iter().any(|&size| size <= 1) { self.reshaped(&[len], Order::RowMajor) } else { self }
+    }
+
+    /// The same array, stored in `order`.
+    pub fn in_order(&self, order: Order) -> Cow<'_, Self> {
+        if Shape(&self.shape).simplest(order) == self.order {
+            return Cow::Borrowed(self);
+        }
+        let mut result = Self::zeros(self.dtype, &self.shape).reshaped(&self.shape, order);
+        let mut slowest_first = self.shape.clone();
+        if self.order == Order::ColumnMajor {
+            slowest_first.reverse();
+        }
+        let (from, to) = (self.bytes(), result.bytes_mut());
+        match self.dtype.size() {
+            1 => reverse_axes::<1>(from, to, &slowest_first),
+            2 => reverse_axes::<2>(from, to, &slowest_first),
+            4 => reverse_axes::<4>(from, to, &slowest_first),
+            _ => reverse_axes::<8>(from, to, &slowest_first),
+        }
+        Cow::Owned(result)
+    }
+
+    pub fn into_order(self, order: Order) -> Self {
+        match self.in_order(order) {
+            Cow::Owned(reordered) => reordered,
+            Cow::Borrowed(_) => self,
+        }
+    }
+
+    /// Converts as NumPy's `astype` does: integers wrap, floats round, and fractions are dropped.
+    pub fn cast(self, dtype: Dtype) -> Self {
+        if dtype == self.dtype { self } else { self.converted(dtype).0 }
+    }
+
+    /// As `cast`, but gives back the first value that is out of the new type's range.
+    pub fn try_cast(self, dtype: Dtype) -> Result<Self, Number> {
+        if dtype == self.dtype {
+            return Ok(self);
+        }
+        match self.converted(dtype) {
+            (_, Some(misfit)) if dtype != Dtype::Bool => Err(misfit),
+            (converted, _) => Ok(converted),
+        }
+    }
+
+    /// Goes through a small batch of `Number`s, so that the code grows with the types and not with their pairs.
+    fn converted(&self, dtype: Dtype) -> (Self, Option<Number>) {
+        const BATCH: usize = 512;
+        let mut result = Self::zeros(dtype, &self.shape).reshaped(&self.shape, self.order);
+        let (mut batch, mut misfit) = (Vec::with_capacity(BATCH), None);
+        for start in (0..self.len()).step_by(BATCH) {
+            batch.clear();
+            with_element!(self.dtype, T => widen(&self.values::<T>()[start..], BATCH, &mut batch));
+            misfit = misfit.or(with_element!(dtype, T => narrow(&batch, &mut result.values_mut::<T>()[start..])));
+        }
+        (result, misfit)
+    }
+}
+
+impl AsRef<[u8]> for Array {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
+}
+
+fn widen<T: Element>(values: &[T], limit: usize, numbers: &mut Vec<Number>) {
+    numbers.extend(values.iter().take(limit).map(|value| value.to_number()));
+}
+
+fn narrow<T: Element>(numbers: &[Number], values: &mut [T]) -> Option<Number> {
+    let mut misfit = None;
+    for (&number, value) in numbers.iter().zip(values) {
+        *value = T::from_number(number);
+        if misfit.is_none() && !number.survives_as(value.to_number()) {
+            misfit = Some(number);
+        }
+    }
+    misfit
+}
+
+/// Copies `from`, whose axes from slowest to fastest have `sizes`, so that they run from fastest to slowest.
+fn reverse_axes<const BYTES: usize>(from: &[u8], to: &mut [u8], sizes: &[usize]) {
+    let (from, to) = (from.as_chunks::<BYTES>().0, to.as_chunks_mut::<BYTES>().0);
+    let stride = from.len() / sizes[0];
+    for (run, values) in to.chunks_exact_mut(sizes[0]).enumerate() {
+        let start = reverse_index(run, &sizes[1..]);
+        values.iter_mut().zip(from[start..].iter().step_by(stride)).for_each(|(to, from)| *to = *from);
+    }
+}
+
+/// Turns a flat index in which the first axis is fastest into one in which the last is.
+fn reverse_index(mut index: usize, sizes: &[usize]) -> usize {
+    sizes.iter().fold(0, |reversed, size| {
+        let along = index % size;
+        index /= size;
+        reversed * size + along
+    })
+}
+
+/// An array's sizes. Prints as `3×4`.
+#[derive(Clone, Copy)]
+pub struct Shape<'a>(pub &'a [usize]);
+
+impl Shape<'_> {
+    /// Row-major, wherever the two orders lay the values out alike.
+    pub(super) fn simplest(self, order: Order) -> Order {
+        let alike = self.0.contains(&0) || self.0.iter().filter(|&&size| size > 1).count() <= 1;
+        if alike { Order::RowMajor } else { order }
+    }
+}
+
+impl Display for Shape<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            [] => f.write_str("a scalar"),
+            [1] => f.write_str("1 value"),
+            [len] => write!(f, "{len} values"),
+            sizes => f.write_str(&sizes.iter().map(usize::to_string).collect::<Vec<_>>().join("×")),
+        }
+    }
+}

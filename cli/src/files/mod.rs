@@ -1,0 +1,17 @@
+//! Users' files: arrays in `.npy` or delimited text, pictures in PNG or JPEG, and outputs that are all or nothing.
+
+mod array;
+mod format;
+mod input;
+mod interrupt;
+mod npy;
+mod output;
+mod picture;
+mod text;
+
+pub use array::{Array, Dtype, Element, Kind, Number, Order, Shape};
+pub use format::{ArrayOutput, PictureOutput};
+pub use input::{ArrayReader, InputOptions};
+pub use output::OutputFile;
+pub use picture::Picture;
+pub use text::write as write_text;

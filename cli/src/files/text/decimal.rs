@@ -1,0 +1,56 @@
+//! What a comma means: the end of a cell, a decimal mark, or a group of thousands.
+
+use super::cells::Delimiter;
+use super::number::{DecimalMark, parse};
+use super::{Sheet, quoted};
+
+const WAY_OUT: &str = "pass --decimal comma or --decimal point";
+
+impl Sheet<'_> {
+    /// Whether lines such as `1,5` are each one number, and not two.
+    pub(super) fn is_one_column_with_decimal_commas(&mut self, mark: Option<DecimalMark>) -> Result<bool, String> {
+        let could_be = |text: &str| parse(text.trim(), DecimalMark::Comma).is_some() && !text.trim().ends_with(',');
+        if self.delimiter != Delimiter::COMMA || !self.rows.iter().all(|row| could_be(row.text)) {
+            return Ok(false);
+        }
+        if let Some(mark) = mark {
+            return Ok(mark == DecimalMark::Comma);
+        }
+        let header_cells = self.heading.last().map(|header| self.delimiter.split(header.text).count());
+        let Some(example) = self.rows.iter().find(|row| row.text.contains(',')) else { return Ok(false) };
+        if header_cells == Some(2) || self.rows.iter().any(|row| row.text.contains('.')) {
+            return Ok(false);
+        }
+
+        let fractions = || self.rows.iter().map(|row| row.text.trim().split_once(',').map(|(_, fraction)| fraction));
+        let padded = fractions().flatten().any(|fraction| fraction.len() > 1 && fraction.starts_with('0'));
+        let whole = fractions().position(|fraction| fraction.is_none());
+        let (number, text) = (example.number, quoted(example.text));
+        let doubt = format!("line {number}: {text} may be two values, or one with a decimal comma");
+        match (usize::from(header_cells == Some(1)) + usize::from(padded) + usize::from(whole.is_some()), whole) {
+            (0, _) => self.notes.push(format!("{doubt}; reading two (--decimal comma reads one)")),
+            (1, None) => return Err(format!("{doubt}; {WAY_OUT}")),
+            (1, Some(row)) => {
+                let ragged = self.ragged(if row == 0 { *example } else { self.rows[row] });
+                return Err(format!("{ragged} (if the commas are decimal marks, pass --decimal comma)"));
+            }
+            _ => return Ok(true),
+        }
+        Ok(false)
+    }
+
+    /// The first cell that can be read only one way settles it for the file.
+    pub(super) fn decimal_mark(&mut self) -> Result<DecimalMark, String> {
+        let mut doubtful = None;
+        for (line, cell) in self.cells().filter(|(_, cell)| cell.contains([',', '.'])) {
+            match (parse(cell, DecimalMark::Point), parse(cell, DecimalMark::Comma)) {
+                (Some(_), None) => return Ok(DecimalMark::Point),
+                (None, Some(_)) => return Ok(DecimalMark::Comma),
+                (Some(_), Some(_)) if cell.contains(',') => doubtful = doubtful.or(Some((line, cell))),
+                _ => {}
+            }
+        }
+        let Some((line, cell)) = doubtful else { return Ok(DecimalMark::Point) };
+        Err(format!("line {}: the comma in {} may mark decimals or thousands; {WAY_OUT}", line.number, quoted(cell)))
+    }
+}

@@ -1,0 +1,70 @@
+//! One cell as a number, in the ways that people and programs write them.
+
+use std::borrow::Cow;
+
+use crate::files::Number;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum DecimalMark {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+impl DecimalMark {
+    /// The decimal mark, and the one that then groups thousands.
+    fn characters(self) -> (char, char) {
+        match self {
+            Self::Point => ('.', ','),
+            Self::Comma => (',', '.'),
+        }
+    }
+}
+
+pub fn is_number(cell: &str) -> bool {
+    parse(cell, DecimalMark::Point).is_some() || parse(cell, DecimalMark::Comma).is_some()
+}
+
+pub fn parse(cell: &str, mark: DecimalMark) -> Option<Number> {
+    let as_written = mark == DecimalMark::Point || !cell.contains('.');
+    as_written.then(|| parse_plain(cell)).flatten().or_else(|| parse_plain(&respell(cell, mark)?))
+}
+
+fn parse_plain(text: &str) -> Option<Number> {
+    match text.parse() {
+        // C's `%g` writes a negative zero so, and only a float keeps its sign.
+        Ok(0) if text.starts_with('-') => Some(Number::Float(-0.0)),
+        Ok(integer) => Some(Number::Int(integer)),
+        Err(_) => text.parse().ok().map(Number::Float),
+    }
+}
+
+/// Rewrites a number as Rust spells it. `None` if its thousands are not grouped in threes.
+fn respell(cell: &str, mark: DecimalMark) -> Option<String> {
+    let (decimal, grouping) = mark.characters();
+    let (sign, unsigned) = match cell.strip_prefix(['-', '−', '–']) {
+        Some(rest) => ("-", rest),
+        None => ("", cell.strip_prefix('+').unwrap_or(cell)),
+    };
+    if unsigned == "∞" {
+        return Some(format!("{sign}inf"));
+    }
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == decimal) {
+        return None;
+    }
+    let (whole, rest) = unsigned.split_at(unsigned.find([decimal, 'e', 'E', 'd', 'D']).unwrap_or(unsigned.len()));
+    if rest.contains(grouping) {
+        return None;
+    }
+    // Fortran writes a double's exponent with a D.
+    let rest = rest.replace(decimal, ".").replace(['d', 'D'], "e").replace('−', "-");
+    Some(format!("{sign}{}{rest}", ungroup(whole, grouping)?))
+}
+
+fn ungroup(whole: &str, grouping: char) -> Option<Cow<'_, str>> {
+    let separators = [grouping, ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '_'];
+    let Some((first, others)) = whole.split_once(separators) else { return Some(whole.into()) };
+    let in_threes = first.len() <= 3 && !first.starts_with('0') && others.split(separators).all(|g| g.len() == 3);
+    in_threes.then(|| whole.replace(separators, "").into())
+}
