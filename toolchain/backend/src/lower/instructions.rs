@@ -3,7 +3,6 @@
 use crate::{
     Options,
     llvm::{Builder, Module, Opcode, Ordering, TypeKind, Value},
-    target::Target,
 };
 
 const ALLOW_CONTRACTION: u32 = 1 << 5;
@@ -12,7 +11,8 @@ const VECTOR_BYTES: u64 = 16;
 /// Parts of the names of the PTX instructions whose result depends on which other threads run them.
 const COLLECTIVE: &[&str] = &["sync", "aligned", "activemask", "shfl", "vote", "bar", "mma"];
 
-pub fn rewrite(instruction: Value, module: Module, options: &Options, target: &mut Target) {
+/// Rewrites one instruction if it needs it, and gives its text if it is inline assembly.
+pub fn rewrite(instruction: Value, module: Module, options: &Options) -> Option<String> {
     match instruction.opcode() {
         Opcode::FADD | Opcode::FSUB | Opcode::FMUL if options.contract => {
             instruction.set_fast_math(instruction.fast_math() | ALLOW_CONTRACTION);
@@ -20,17 +20,18 @@ pub fn rewrite(instruction: Value, module: Module, options: &Options, target: &m
         Opcode::FREM => call_exact_remainder(instruction, module),
         Opcode::ATOMIC_RMW => fence_atomic(instruction),
         Opcode::CALL if instruction.as_memcpy().is_some() => copy_as_vector(instruction),
-        Opcode::CALL => {
-            if let Some(assembly) = instruction.callee().as_assembly() {
-                let text = assembly.assembly_text();
-                let collective =
-                    assembly.has_side_effects().into() || COLLECTIVE.iter().any(|part| text.contains(part));
-                instruction.set_call_flag("convergent", collective);
-                target.allow_assembly(&text);
-            }
-        }
+        Opcode::CALL => return mark_assembly(instruction),
         _ => {}
     }
+    None
+}
+
+fn mark_assembly(call: Value) -> Option<String> {
+    let assembly = call.callee().as_assembly()?;
+    let text = assembly.assembly_text();
+    let collective = assembly.has_side_effects().into() || COLLECTIVE.iter().any(|part| text.contains(part));
+    call.set_call_flag("convergent", collective);
+    Some(text)
 }
 
 pub fn is_call(instruction: Value) -> bool {

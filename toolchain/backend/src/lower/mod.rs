@@ -28,11 +28,12 @@ pub fn run(module: Module, options: &Options) -> Result<Needs> {
     }
     let mut needs = Needs { target: Target::new(options.capability, false, 0), local_memory: false };
     entries::apply_options(module, &mut needs)?;
-    for function in module.functions().into_iter().filter(|function| !bool::from(function.is_declaration())) {
-        prepare_function(function, options);
-    }
-    for instruction in module.instructions() {
-        instructions::rewrite(instruction, module, options, &mut needs.target);
+    defined_functions(module).for_each(|function| prepare_function(function, options));
+    let assembly: Vec<String> =
+        module.instructions().into_iter().filter_map(|it| instructions::rewrite(it, module, options)).collect();
+    assembly.iter().for_each(|text| needs.target.allow_assembly(text));
+    if assembly.iter().any(|text| text.contains("wgmma")) {
+        remove_calls(module);
     }
     statics::place(module)?;
     markers::resolve(module, needs.target)?;
@@ -57,6 +58,17 @@ fn prepare_function(function: Value, options: &Options) {
     if function.attribute_value(FUNCTION, "noreturn").is_some() {
         force_inline(function);
     }
+}
+
+/// One call anywhere in a kernel, even one that never runs, makes ptxas wait for each `wgmma` before the next. A panic
+/// then reaches the host through its record alone.
+fn remove_calls(module: Module) {
+    module.calls_to("__assertfail").into_iter().for_each(Value::erase);
+    defined_functions(module).filter(|function| !function.is_kernel()).for_each(force_inline);
+}
+
+fn defined_functions(module: Module) -> impl Iterator<Item = Value> {
+    module.functions().into_iter().filter(|function| !bool::from(function.is_declaration()))
 }
 
 fn force_inline(function: Value) {
