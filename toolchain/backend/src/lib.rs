@@ -138,15 +138,20 @@ impl Compiler {
         let kernel = entries.join("`, `");
         llvm::blame(&kernel);
         let by_objects = Key::of(&[env!("SOURCE_HASH").as_bytes(), &self.program.fingerprint(group)]);
-        let ptx = self.cache.text(by_objects, || {
-            Context::with(|context| {
-                let module = self.program.link(group, context);
-                let needs = lower::run(module, &self.options)?;
-                Ok(self.emit(module, needs.target)? + if needs.local_memory { ALLOWS_LOCAL_MEMORY } else { "" })
-            })
+        let ptx = self.cache.text(by_objects, || match self.link_and_emit(&self.program.without_formatting(group)) {
+            Err(Error::Undefined(_)) => self.link_and_emit(group),
+            result => result,
         });
         let ptx = ptx.map_err(|cause| Error::InKernel { kernel, cause: Box::new(cause) })?;
         Ok(Module { ptx, entries, statics: self.program.visible_statics(group) })
+    }
+
+    fn link_and_emit(&self, group: &Group) -> Result<String> {
+        Context::with(|context| {
+            let module = self.program.link(group, context);
+            let needs = lower::run(module, &self.options)?;
+            Ok(self.emit(module, needs.target)? + if needs.local_memory { ALLOWS_LOCAL_MEMORY } else { "" })
+        })
     }
 
     fn emit(&self, module: llvm::Module, target: Target) -> Result<String> {

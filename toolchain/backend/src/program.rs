@@ -74,6 +74,13 @@ impl Program {
         self.reach(self.kernels())
     }
 
+    /// The group without `core::fmt`. Any bounds check refers to much of it, and linking that takes longer than
+    /// optimising most kernels, yet only a kernel that prints still uses it afterwards.
+    pub fn without_formatting(&self, group: &Group) -> Group {
+        let kernels = group.0.iter().copied().filter(|&id| self.symbol(id).kind == Kind::Kernel);
+        self.reach_except(kernels.collect(), |mangled| mangled.contains("3fmt"))
+    }
+
     pub fn entries(&self, group: &Group) -> Vec<String> {
         self.names(group, Kind::Kernel)
     }
@@ -126,10 +133,15 @@ impl Program {
         kernels
     }
 
-    fn reach(&self, mut pending: Vec<SymbolId>) -> Group {
+    fn reach(&self, roots: Vec<SymbolId>) -> Group {
+        self.reach_except(roots, |_| false)
+    }
+
+    /// Imports whose names are `left_out` stay undefined.
+    fn reach_except(&self, mut pending: Vec<SymbolId>, left_out: fn(&str) -> bool) -> Group {
         let mut reached = HashSet::new();
         while let Some(id) = pending.pop() {
-            let id = self.resolve(id);
+            let id = if left_out(&self.symbol(id).name) { id } else { self.resolve(id) };
             if reached.insert(id) {
                 pending.extend(self.symbol(id).uses.iter().map(|&place| SymbolId { object: id.object, place }));
             }

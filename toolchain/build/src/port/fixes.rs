@@ -4,6 +4,7 @@ use super::Fix;
 
 const GONE: &str = "Rust has removed `register_attr`, through which these reached the back end";
 const SEMICOLON: &str = "a PTX instruction ends in a semicolon";
+const UNUSED: &str = "a thousand functions are compiled, and read with every kernel, whether it uses them or not";
 const ATOMICS: &str = "atomic/intrinsics.rs";
 
 /// Replaces every `old` in `file` with `new`.
@@ -16,6 +17,8 @@ macro_rules! fixes {
 pub const MACROS: &[Fix] = fixes! {
     "lib.rs", GONE, "item.attrs.push(internal);" => "let _: syn::Attribute = internal;";
     "lib.rs", GONE, "item.to_token_stream().into()" => "entry::lower(item).into()";
+    "lib.rs", "every kernel's copy lands in one object, so an edit to one kernel makes all look changed",
+        "fn assert_kernel_parameter_is_copy<" => "#[inline(always)] fn assert_kernel_parameter_is_copy<";
     "lib.rs", GONE, "nvvm_internal(used)" => "inline(never)";
     "lib.rs", GONE, "global.attrs.push(new_attr);" => "let _: syn::Attribute = new_attr;";
     "lib.rs", GONE, "global.into_token_stream().into()" => "entry::place(global, addrspace_num).into()";
@@ -55,6 +58,8 @@ pub const CUDA_STD: &[Fix] = fixes! {
     // What is slow.
     "cfg.rs", "every atomic compares strings to learn the target, which also differs from kernel to kernel",
         "match env!(\"CUDA_ARCH\") {" => "return crate::support::capability(); match \"\" {";
+    ATOMICS, UNUSED, "#[$crate::gpu_only]" => "#[$crate::gpu_only] #[inline]";
+    "atomic/mid.rs", UNUSED, "#[$crate::gpu_only]" => "#[$crate::gpu_only] #[inline]";
     ATOMICS, "a block's fence has system scope",
         "fence_acqrel_block() {\n    asm!(\"fence.acq_rel.sys;" => "fence_acqrel_block() {\n    asm!(\"fence.acq_rel.cta;";
 
