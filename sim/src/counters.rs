@@ -1,8 +1,10 @@
 //! What a launch did, counted as Nsight Compute counts it.
 
+use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use crate::Location;
+use crate::compile::Code;
 
 /// One kind of memory access. A transaction is a 32-byte sector in global memory and a wavefront in shared memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,4 +98,23 @@ pub struct Profile {
     pub blocks_run: u64,
     /// The blocks in the grid.
     pub blocks_in_grid: u64,
+}
+
+impl Profile {
+    /// Gathers the counts of instructions, given by site, into lines.
+    pub(crate) fn new<'a>(
+        code: &Code,
+        sites: impl Iterator<Item = (u32, &'a Counters)>,
+        blocks_run: u64,
+        blocks_in_grid: u64,
+    ) -> Self {
+        let (mut total, mut lines) = (Counters::default(), BTreeMap::new());
+        for (site, &counters) in sites.filter(|(_, counters)| counters.warp_instructions > 0) {
+            let location = code.locate(site);
+            let key = (location.source.clone(), location.source.is_empty().then_some(location.ptx_line));
+            lines.entry(key).or_insert((location, Counters::default())).1 += counters;
+            total += counters;
+        }
+        Self { total, lines: lines.into_values().collect(), blocks_run, blocks_in_grid }
+    }
 }

@@ -73,14 +73,14 @@ impl Options {
     }
 
     /// Runs at most this many blocks, spread evenly over the grid, so the output is incomplete.
-    /// If one of them waits for another block, the launch starts again with the first blocks of the grid instead.
+    /// A kernel whose blocks may wait for each other gets the first blocks instead, and any more that those wait for.
     pub const fn sample_blocks(self, blocks: u64) -> Self {
         Self { sampled_blocks: Some(blocks), ..self }
     }
 
     /// The number that `%nsmid` reads, which also bounds how many blocks can wait for each other at once.
     pub const fn multiprocessors(self, count: u32) -> Self {
-        Self { multiprocessors: count, ..self }
+        Self { multiprocessors: if count == 0 { 1 } else { count }, ..self }
     }
 
     /// The most host threads to spread blocks over. With one, atomics happen in the same order on every run.

@@ -2,7 +2,7 @@
 //!
 //! Parse a [`Program`], load it on a [`Device`], and launch one of its kernels:
 //!
-//! ```no_run
+//! ```
 //! use warpsmith_sim::{Device, Launch, Options, Program};
 //!
 //! let program = Program::parse(
@@ -23,15 +23,22 @@
 //! assert_eq!(u32::from_le_bytes(bytes), 42);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![allow(dead_code)]
 
+mod checks;
+mod compile;
 mod counters;
 mod device;
+mod exec;
 mod fault;
+mod float;
+mod isa;
 mod launch;
 mod memory;
 mod module;
 mod program;
+mod ptx;
+mod shared_layout;
+mod simd;
 mod source;
 mod texture;
 

@@ -1,5 +1,12 @@
 //! A parsed PTX module.
 
+use std::fmt;
+use std::sync::Arc;
+
+use crate::compile::{self, Code};
+use crate::ptx::{self, Space};
+use crate::simd;
+
 /// Why PTX text was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("PTX line {line}: {message}")]
@@ -9,6 +16,12 @@ pub struct ParseError {
     pub line: u32,
     /// What is wrong with it.
     pub message: String,
+}
+
+impl ParseError {
+    pub(crate) fn new(line: u32, message: impl Into<String>) -> Self {
+        Self { line, message: message.into() }
+    }
 }
 
 /// One parameter of a kernel.
@@ -50,29 +63,75 @@ pub struct KernelInfo {
 }
 
 /// PTX, parsed and made ready to run. It belongs to no device, and a clone is cheap.
-#[derive(Clone, Debug)]
-pub struct Program {
-    kernels: Vec<KernelInfo>,
+#[derive(Clone)]
+pub struct Program(Arc<Compiled>);
+
+struct Compiled {
+    version: (u32, u32),
+    target: String,
+    code: Code,
 }
 
 impl Program {
     /// Parses and checks a whole module.
-    pub fn parse(_ptx: &str) -> Result<Self, ParseError> {
-        Err(ParseError { line: 1, message: "the simulator cannot parse PTX yet".into() })
+    pub fn parse(ptx: &str) -> Result<Self, ParseError> {
+        Self::compile(ptx, simd::available())
+    }
+
+    /// As [`parse`](Self::parse), but the program runs as it would on a host without AVX2, so that tests cover both.
+    #[doc(hidden)]
+    pub fn parse_without_simd(ptx: &str) -> Result<Self, ParseError> {
+        Self::compile(ptx, false)
+    }
+
+    fn compile(ptx: &str, vectorize: bool) -> Result<Self, ParseError> {
+        let module = ptx::parse(ptx)?;
+        let (version, target) = (module.version, module.target.to_owned());
+        let mut code = compile::compile(module, vectorize)?;
+        for index in 0..code.functions.len() {
+            if let Some(info) = code.functions[index].kernel.clone() {
+                let static_shared_bytes = static_shared_bytes(&code, index)?;
+                code.functions[index].kernel = Some(KernelInfo { static_shared_bytes, ..info });
+            }
+        }
+        Ok(Self(Arc::new(Compiled { version, target, code })))
     }
 
     /// The `.version`, as (major, minor).
     pub fn version(&self) -> (u32, u32) {
-        (0, 0)
+        self.0.version
     }
 
     /// The `.target`, such as `sm_90a`.
     pub fn target(&self) -> &str {
-        ""
+        &self.0.target
     }
 
     /// The kernels, in the order of the text.
     pub fn kernels(&self) -> impl Iterator<Item = &KernelInfo> {
-        self.kernels.iter()
+        self.code().functions.iter().filter_map(|function| function.kernel.as_ref())
     }
+
+    pub(crate) fn code(&self) -> &Code {
+        &self.0.code
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Program").field(&self.kernels().map(|kernel| &kernel.name).collect::<Vec<_>>()).finish()
+    }
+}
+
+fn static_shared_bytes(code: &Code, kernel: usize) -> Result<usize, ParseError> {
+    let variables = code.needs_of(kernel).variables.into_iter().map(|index| &code.variables[index as usize]);
+    let sized = variables.filter(|variable| variable.space == Space::Shared && variable.size > 0);
+    let bytes = sized.fold(0usize, |end, variable| end.next_multiple_of(variable.align) + variable.size);
+    if bytes > crate::Device::MAX_SHARED_BYTES {
+        let function = &code.functions[kernel];
+        let message =
+            format!("`{}` declares {bytes} bytes of shared memory, more than a block can have", function.name);
+        return Err(ParseError::new(function.line, message));
+    }
+    Ok(bytes)
 }

@@ -3,11 +3,13 @@
 //! Each allocation sits in the middle of its own huge slot of the address space. So an address names its allocation
 //! by a shift, and a stray index lands in no other allocation.
 
+mod heap;
 mod storage;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
+pub(crate) use heap::Heap;
 pub(crate) use storage::{Bytes, Storage, WRITTEN};
 
 const SLOT_BITS: u32 = 38;

@@ -21,13 +21,23 @@ unsafe impl Sync for Bytes {}
 impl Bytes {
     /// Returns `None` if the host has no room. Pages cost nothing until they are touched.
     pub fn zeroed(len: usize) -> Option<Self> {
+        if len == 0 {
+            return Some(Self::default());
+        }
         let layout = Self::layout(len)?;
         // SAFETY: the layout's size is not zero.
         NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).map(|start| Self { start, len })
     }
 
+    /// Makes it at least `len` bytes long. If it has to grow, the contents become zeros.
+    pub fn reserve(&mut self, len: usize) {
+        if self.len < len {
+            *self = Self::zeroed(len).expect("the host has room for the simulator's own working memory");
+        }
+    }
+
     fn layout(len: usize) -> Option<Layout> {
-        Layout::from_size_align(len.max(1), ALIGN).ok()
+        Layout::from_size_align(len, ALIGN).ok().filter(|_| len > 0)
     }
 
     pub fn len(&self) -> usize {
@@ -36,6 +46,15 @@ impl Bytes {
 
     pub fn as_ptr(&self) -> *mut u8 {
         self.start.as_ptr()
+    }
+
+    /// Reads up to four bytes as a little-endian number, even while a launch is running.
+    #[inline(always)]
+    pub fn peek(&self, offset: usize, count: usize) -> u32 {
+        assert!(offset + count <= self.len);
+        // SAFETY: the bytes are in bounds.
+        (offset..offset + count)
+            .rfold(0, |value, at| value << 8 | u32::from(unsafe { self.as_ptr().add(at).read_volatile() }))
     }
 
     /// Not for use while a launch may be writing. Launches borrow the device mutably, which keeps the host out.
@@ -47,6 +66,12 @@ impl Bytes {
     pub fn as_mut_slice(&mut self) -> &mut [u8] {
         // SAFETY: as in `as_slice`, and the borrow is exclusive.
         unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.len) }
+    }
+}
+
+impl Default for Bytes {
+    fn default() -> Self {
+        Self { start: NonNull::dangling(), len: 0 }
     }
 }
 

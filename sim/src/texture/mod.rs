@@ -1,5 +1,9 @@
 //! Texture objects: a view of device memory, and the rules for sampling it.
 
+mod sample;
+
+pub(crate) use sample::{Position, Sampler};
+
 /// The type of each channel of a texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,0 +1,293 @@
+//! Finds races in shared memory.
+//!
+//! Each word remembers its last write and two of its reads. Most reads, though, are of memory that nobody has
+//! written since the last barrier. Those only go into a log, which is usually dropped at the next barrier unread.
+
+use std::ops::RangeInclusive;
+
+use super::ordering::{Clock, Ordering};
+use crate::FaultKind;
+use crate::exec::{ALL_LANES, Access, Context, Effect, Row, Step, each_lane};
+
+const MAX_LOGGED_READS: usize = 4096;
+/// The bytes that one bit of a [`Coverage`] stands for.
+const LINE_BYTES: u32 = 128;
+
+/// One thread's access to one cell. The default is from before every block.
+#[derive(Clone, Copy, Default)]
+struct Stamp {
+    time: u32,
+    /// The instruction's site, the thread in 10 bits, then whether the access is strong.
+    packed: u32,
+}
+
+impl Stamp {
+    fn new(time: u32, site: u32, warp: usize, strong: bool) -> Self {
+        Self { time, packed: site << 11 | (warp as u32) << 6 | u32::from(strong) }
+    }
+
+    fn in_lane(self, lane: usize) -> Self {
+        Self { packed: self.packed | (lane as u32) << 1, ..self }
+    }
+
+    fn thread(self) -> usize {
+        (self.packed >> 1) as usize % 1024
+    }
+
+    fn warp(self) -> usize {
+        self.thread() / 32
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    write: Stamp,
+    /// The latest read, and an earlier one by another thread: of another warp, if there was one.
+    reads: [Stamp; 2],
+}
+
+impl Cell {
+    fn note_read(&mut self, read: Stamp, floor: u32) {
+        let [latest, other] = self.reads;
+        let other_is_better = latest.warp() == read.warp() && other.warp() != read.warp() && other.time > floor;
+        self.reads = [read, if latest.thread() == read.thread() || other_is_better { other } else { latest }];
+    }
+}
+
+/// A coarse set of addresses, which may hold more than was put in.
+#[derive(Default)]
+struct Coverage(Vec<u64>);
+
+impl Coverage {
+    #[inline(always)]
+    fn words(lines: &RangeInclusive<u32>) -> impl Iterator<Item = (usize, u64)> {
+        let (first, last) = (*lines.start(), *lines.end());
+        (first / 64..last / 64 + 1).map(move |word| {
+            let (low, high) = (first.saturating_sub(word * 64), (last - word * 64).min(63));
+            (word as usize, (u64::MAX << low) & (u64::MAX >> (63 - high)))
+        })
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, lines: &RangeInclusive<u32>) {
+        Self::words(lines).for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    #[inline(always)]
+    fn overlaps(&self, lines: &RangeInclusive<u32>) -> bool {
+        Self::words(lines).any(|(word, bits)| self.0[word] & bits != 0)
+    }
+}
+
+/// One instruction's access to shared memory.
+#[derive(Clone, Copy)]
+struct Request {
+    offsets: Row<u32>,
+    lanes: u32,
+    bytes: u32,
+    stamp: Stamp,
+}
+
+impl Request {
+    #[inline(always)]
+    fn lines(&self) -> RangeInclusive<u32> {
+        let widen = |(low, high): (u32, u32), offset: u32| (low.min(offset), high.max(offset));
+        let (low, high) = if self.lanes == ALL_LANES {
+            self.offsets.iter().copied().fold((u32::MAX, 0), widen)
+        } else {
+            each_lane(self.lanes).map(|lane| self.offsets[lane]).fold((u32::MAX, 0), widen)
+        };
+        low / LINE_BYTES..=high / LINE_BYTES
+    }
+}
+
+/// A lane, the earlier access that it races with, and whether that was a write.
+struct Conflict(usize, Stamp, Effect);
+
+#[derive(Default)]
+pub struct Races {
+    ordering: Ordering,
+    cells: Vec<Cell>,
+    /// A cell covers `1 << cell_shift` bytes: a word, until the block accesses something smaller.
+    cell_shift: u32,
+    shared_bytes: usize,
+    log: Vec<Request>,
+    logged: Coverage,
+    written: Coverage,
+}
+
+impl Races {
+    pub fn start_block(&mut self, shared_bytes: usize, warps: usize) {
+        if self.ordering.now == 0 || self.ordering.now > u32::MAX / 2 {
+            *self = Self::default();
+            self.ordering.now = 1;
+        }
+        self.ordering.reserve(warps);
+        (self.shared_bytes, self.cell_shift) = (shared_bytes, 2);
+        self.reserve_cells();
+        for coverage in [&mut self.logged, &mut self.written] {
+            coverage.0.resize(shared_bytes.div_ceil(64 * LINE_BYTES as usize), 0);
+        }
+        self.synchronize_block();
+    }
+
+    fn reserve_cells(&mut self) {
+        self.cells.resize(self.cells.len().max(self.shared_bytes.div_ceil(1 << self.cell_shift)), Cell::default());
+    }
+
+    /// Orders everything so far before everything to come.
+    pub fn synchronize_block(&mut self) {
+        self.ordering.synchronize_block();
+        self.log.clear();
+        self.logged.0.fill(0);
+        self.written.0.fill(0);
+    }
+
+    /// Adds what a warp has done, and all that it is ordered after, to a barrier's clock.
+    pub fn release(&mut self, warp: usize, into: &mut Clock) {
+        self.ordering.release(warp, into);
+    }
+
+    /// Orders a warp after all that a barrier's clock holds.
+    pub fn acquire(&mut self, warp: usize, from: &Clock) {
+        self.ordering.acquire(warp, from);
+    }
+
+    #[cold]
+    fn split_cells(&mut self, cell_shift: u32) {
+        let finer_by = std::mem::replace(&mut self.cell_shift, cell_shift) - cell_shift;
+        self.reserve_cells();
+        (0..self.shared_bytes >> cell_shift).rev().for_each(|index| self.cells[index] = self.cells[index >> finer_by]);
+    }
+
+    /// Calls `visit` on each cell of each lane, until it finds an earlier access that conflicts.
+    #[inline(always)]
+    fn visit(
+        &mut self,
+        request: &Request,
+        mut visit: impl FnMut(&Ordering, &mut Cell, Stamp) -> Option<(Stamp, Effect)>,
+    ) -> Result<(), Conflict> {
+        if request.bytes < 1 << self.cell_shift {
+            self.split_cells(request.bytes.ilog2());
+        }
+        let count = (request.bytes >> self.cell_shift) as usize;
+        for lane in each_lane(request.lanes) {
+            for cell in &mut self.cells[(request.offsets[lane] >> self.cell_shift) as usize..][..count] {
+                if let Some((earlier, effect)) = visit(&self.ordering, cell, request.stamp.in_lane(lane)) {
+                    return Err(Conflict(lane, earlier, effect));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the logged reads into the cells. No write can conflict with them yet, as any that might flushes first.
+    fn flush_log(&mut self) {
+        let mut log = std::mem::take(&mut self.log);
+        for request in log.drain(..) {
+            let _never_conflicts = self.visit(&request, |ordering, cell, read| {
+                cell.note_read(read, ordering.floor);
+                None
+            });
+        }
+        self.log = log;
+        self.logged.0.fill(0);
+    }
+
+    #[inline(always)]
+    fn read(&mut self, request: &Request) -> Result<(), Conflict> {
+        let lines = request.lines();
+        if self.written.overlaps(&lines) {
+            return self.read_written(request);
+        }
+        if self.log.len() == MAX_LOGGED_READS {
+            self.flush_log();
+        }
+        self.log.push(*request);
+        self.logged.insert(&lines);
+        Ok(())
+    }
+
+    fn read_written(&mut self, request: &Request) -> Result<(), Conflict> {
+        self.visit(request, |ordering, cell, read| {
+            cell.note_read(read, ordering.floor);
+            races(ordering, cell.write, read).then_some((cell.write, Effect::Store))
+        })
+    }
+
+    fn write(&mut self, request: &Request, unchanged: u32) -> Result<(), Conflict> {
+        let lines = request.lines();
+        if self.logged.overlaps(&lines) {
+            self.flush_log();
+        }
+        self.written.insert(&lines);
+        self.visit(request, |ordering, cell, write| {
+            let earlier = std::mem::replace(&mut cell.write, write);
+            if earlier.time.max(cell.reads[0].time).max(cell.reads[1].time) <= ordering.floor {
+                return None;
+            }
+            // Threads may all store the same value, as when each raises one flag: any order gives the same result.
+            if races(ordering, earlier, write) && unchanged >> (write.thread() % 32) & 1 == 0 {
+                return Some((earlier, Effect::Store));
+            }
+            cell.reads.into_iter().find(|&read| races(ordering, read, write)).map(|read| (read, Effect::Load))
+        })
+    }
+}
+
+#[inline(always)]
+fn races(ordering: &Ordering, earlier: Stamp, later: Stamp) -> bool {
+    !ordering.is_before(earlier.thread(), earlier.time, later.thread()) && earlier.packed & later.packed & 1 == 0
+}
+
+impl Context<'_> {
+    /// Records an access to this block's shared memory, which must be in bounds.
+    #[inline(always)]
+    pub fn check_races(&mut self, addresses: &Row<u64>, lanes: u32, access: Access, unchanged: u32) -> Step {
+        let (site, warp) = (self.site, self.warp.index);
+        let races = &mut self.block().races;
+        let stamp = Stamp::new(races.ordering.now, site, warp, access.strong);
+        let offsets = std::array::from_fn(|lane| addresses[lane] as u32);
+        let request = Request { offsets, lanes, bytes: access.bytes, stamp };
+        let result =
+            if access.effect == Effect::Load { races.read(&request) } else { races.write(&request, unchanged) };
+        result.or_else(|conflict| self.report_race(&conflict, addresses, access))
+    }
+
+    #[cold]
+    fn report_race(&self, &Conflict(lane, earlier, effect): &Conflict, addresses: &Row<u64>, access: Access) -> Step {
+        let detail = format!(
+            "this {} of shared memory and a {} by {} at {} have no barrier between them",
+            access.effect.name(),
+            effect.name(),
+            self.grid.describe_thread(earlier.thread()),
+            self.grid.code.locate(earlier.packed >> 11),
+        );
+        Err(self.trouble(FaultKind::Race, lane, Some(addresses[lane]), detail).into())
+    }
+
+    /// Orders the accesses of these lanes with each other.
+    pub fn synchronize_lanes(&mut self, lanes: u32) {
+        if self.checking() {
+            let (warp, is_whole_warp) = (self.warp.index, lanes == self.live_lanes());
+            self.block().races.ordering.synchronize_lanes(warp, lanes, is_whole_warp);
+        }
+    }
+
+    /// A fence, or the release of a lock: whoever polls memory from now on is ordered after this warp.
+    pub fn release_fenced(&mut self) {
+        if self.checking() {
+            let ordering = &mut self.blocks[self.rank].races.ordering;
+            let mut fenced = ordering.fenced;
+            ordering.release(self.warp.index, &mut fenced);
+            ordering.fenced = fenced;
+        }
+    }
+
+    pub fn acquire_fenced(&mut self) {
+        if self.checking() {
+            let ordering = &mut self.blocks[self.rank].races.ordering;
+            ordering.acquire(self.warp.index, &{ ordering.fenced });
+        }
+    }
+}
