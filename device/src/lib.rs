@@ -1,8 +1,56 @@
-//! Building blocks for GPU kernels in Rust.
+//! Building blocks for GPU kernels in Rust: what `cuda_std` lacks.
+//!
+//! ```
+//! use warpsmith_device::{Output, grid, kernel};
+//!
+//! /// `y = scale · x`, right for any length and any one-dimensional launch.
+//! #[kernel]
+//! pub fn scale(x: &[f32], scale: f32, y: Output<f32>) {
+//!     for i in grid::indices(x.len().min(y.len())) {
+//!         y.set(i, scale * x[i]);
+//!     }
+//! }
+//! ```
+//!
+//! The layers follow the hardware: [`pack`] for one thread's accesses, [`warp`], [`block`] and [`grid`]. The crate also
+//! compiles for the host, where a kernel becomes a typed [`Kernel`] handle and the GPU-only functions panic.
 
 #![no_std]
 
+pub mod atomic;
+pub mod block;
+mod element;
+pub mod grid;
 pub mod handle;
+pub mod matrix;
+mod output;
+pub mod pack;
+mod shared;
+pub mod skeleton;
+mod texture;
+pub mod warp;
 
 pub use cuda_std;
+pub use element::{Element, Number};
+pub use handle::Kernel;
+pub use output::Output;
+#[doc(hidden)]
+pub use shared::__warpsmith_shared;
+pub use shared::Shared;
+pub use texture::{Sample, Texture};
 pub use warpsmith_macros::kernel;
+
+/// Says how to unroll the loop whose body starts with this call: 0 for fully, 1 for never, or that many times.
+///
+/// `times` must be a constant. On the host the call does nothing.
+#[inline(always)]
+pub fn unroll(times: u32) {
+    #[cfg(target_os = "cuda")]
+    {
+        unsafe extern "C" {
+            safe fn __warpsmith_unroll(times: u32);
+        }
+        __warpsmith_unroll(times);
+    }
+    let _ = times;
+}

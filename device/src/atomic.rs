@@ -1,0 +1,81 @@
+//! Atomic additions, and the ticket by which blocks learn who finished last.
+//!
+//! The additions are relaxed, with the narrowest scope that serves: the device for global memory, and the block for
+//! shared. Reach them through [`Output::atomic_add`](crate::Output::atomic_add) and
+//! [`Shared::atomic_add`](crate::Shared::atomic_add). `core::sync::atomic` and `cuda_std::atomic` have the rest.
+
+use bytemuck::Pod;
+use cuda_std::gpu_only;
+
+/// A type that the hardware adds atomically.
+pub trait Atomic: Pod {
+    /// Adds `value` at `to`, and returns what was there.
+    ///
+    /// # Safety
+    /// `to` must be aligned global memory.
+    unsafe fn add_global(to: *mut Self, value: Self) -> Self;
+
+    /// Adds `value` at `to`, and returns what was there.
+    ///
+    /// # Safety
+    /// `to` must be aligned shared memory.
+    unsafe fn add_shared(to: *mut Self, value: Self) -> Self;
+}
+
+macro_rules! atomics {
+    ($($type:ty: $suffix:literal $register:ident,)*) => {$(
+        impl Atomic for $type {
+            #[gpu_only]
+            #[inline(always)]
+            unsafe fn add_global(to: *mut Self, value: Self) -> Self {
+                let old;
+                // SAFETY: the caller vouches for `to`. A global address is the same in the generic space.
+                unsafe {
+                    core::arch::asm!(concat!("atom.relaxed.gpu.global.add.", $suffix, " {}, [{}], {};"),
+                        out($register) old, in(reg64) to, in($register) value, options(nostack));
+                }
+                old
+            }
+
+            #[gpu_only]
+            #[inline(always)]
+            unsafe fn add_shared(to: *mut Self, value: Self) -> Self {
+                let old;
+                // SAFETY: the caller vouches for `to`.
+                unsafe {
+                    core::arch::asm!(concat!("atom.relaxed.cta.shared.add.", $suffix, " {}, [{}], {};"),
+                        out($register) old, in(reg32) crate::shared::address(to), in($register) value,
+                        options(nostack));
+                }
+                old
+            }
+        }
+    )*};
+}
+
+atomics! {
+    u32: "u32" reg32,
+    i32: "s32" reg32,
+    f32: "f32" reg32,
+    u64: "u64" reg64,
+    i64: "u64" reg64,
+    f64: "f64" reg64,
+}
+
+/// Takes the next of `count` tickets, numbered from 0. The last one returns the counter to 0, ready for another launch.
+///
+/// Whoever takes a ticket sees all that the earlier takers wrote before taking theirs.
+///
+/// # Safety
+/// `counter` must be aligned global memory that was 0 when the launch began.
+#[gpu_only]
+#[inline(always)]
+pub unsafe fn take_ticket(counter: *mut u32, count: u32) -> u32 {
+    let ticket;
+    // SAFETY: the caller vouches for `counter`.
+    unsafe {
+        core::arch::asm!("atom.acq_rel.gpu.global.inc.u32 {}, [{}], {};",
+            out(reg32) ticket, in(reg64) counter, in(reg32) count - 1, options(nostack));
+    }
+    ticket
+}
