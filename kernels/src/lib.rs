@@ -1,5 +1,9 @@
-//! Warpsmith's built-in GPU kernels.
+//! Warpsmith's built-in GPU kernels, one module for each family.
+//!
+//! Each op has a textbook form, to read and to compare with, and a tuned one. The `warpsmith` crate launches them.
 
 #![no_std]
 
-extern crate warpsmith_device;
+pub mod matrix;
+pub mod reduction;
+pub mod vector;
