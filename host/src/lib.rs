@@ -1,1 +1,29 @@
-//! GPU kernels in plain Rust: devices, buffers, streams, launches and built-in ops.
+//! GPU kernels in plain Rust: devices, buffers, streams and typed launches, and built-in ops on top of them.
+//!
+//! ```
+//! use warpsmith::{Device, reduction, vector};
+//!
+//! let device = Device::simulated()?; // Device::open(0) for a GPU
+//! let stream = device.stream()?;
+//! let x = stream.upload(&[1.0f32, 2.0, 3.0])?;
+//! let mut y = stream.upload(&[10.0f32, 20.0, 30.0])?;
+//! vector::axpy(&stream, 2.0, &x, &mut y)?; // queued, with the best known launch shape
+//! assert_eq!(reduction::sum(&stream, &y)?, 72.0);
+//! # Ok::<(), warpsmith::Error>(())
+//! ```
+//!
+//! The ops need the default feature `ops`. Without it, a project compiles only its own kernels.
+
+mod config;
+mod error;
+pub mod op;
+#[cfg(feature = "ops")]
+mod ops;
+mod runtime;
+mod skeleton;
+
+pub use config::Config;
+pub use error::{DriverError, Error, Result};
+#[cfg(feature = "ops")]
+pub use ops::*;
+pub use runtime::*;

@@ -1,0 +1,160 @@
+//! An op's inputs on the device, with a way to run it and to judge what it wrote.
+
+mod reference;
+
+pub use reference::{Expected, Verdict};
+
+use super::{Problem, Scalar};
+use crate::{Buffer, Result, Stream, View, ViewMut};
+use reference::Reference;
+use std::fmt;
+use std::ops::Range;
+
+/// Bytes on each side of the output that must come back untouched. A GPU reports no write this near a buffer.
+const GUARD: usize = 256;
+
+/// What one run must do at the least, which turns a time into a rate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Work {
+    /// Bytes of global memory read and written.
+    pub bytes: f64,
+    /// Arithmetic operations. A fused multiply-add counts as two.
+    pub flops: f64,
+}
+
+impl Work {
+    /// So many bytes and operations.
+    pub fn new(bytes: usize, flops: usize) -> Self {
+        Self { bytes: bytes as f64, flops: flops as f64 }
+    }
+}
+
+/// A case's output, made fit to look at.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Picture {
+    /// Pixels in a row.
+    pub width: usize,
+    /// The number of rows.
+    pub height: usize,
+    /// Red, green, blue and alpha for each pixel, row by row.
+    pub rgba: Vec<u8>,
+}
+
+type Run = dyn FnMut(&Stream, ViewMut<'_, u8>) -> Result<()> + Send;
+type Reset = dyn Fn(&Stream, ViewMut<'_, u8>) -> Result<()> + Send;
+type Paint = dyn Fn(&Stream, View<'_, u8>) -> Result<Picture> + Send;
+
+/// One problem, ready to run any number of times in any [`Config`](crate::Config).
+pub struct Case {
+    work: Work,
+    /// The output, between its guards.
+    memory: Buffer<u8>,
+    output: Range<usize>,
+    run: Box<Run>,
+    reference: Box<dyn Reference>,
+    initial: Option<Box<Reset>>,
+    cpu: Option<Box<dyn FnMut() + Send>>,
+    paint: Option<Box<Paint>>,
+}
+
+impl Case {
+    /// A case whose `run` fills an output of `len` elements, of which element `i` should be `expected(i)`.
+    ///
+    /// `run` must call the op with the stream that it is given, which carries the config under test.
+    pub fn new<T: Scalar>(
+        stream: &Stream,
+        problem: Problem,
+        (len, work): (usize, Work),
+        mut run: impl FnMut(&Stream, ViewMut<'_, T>) -> Result<()> + Send + 'static,
+        expected: impl Fn(usize) -> Expected<T> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let start = GUARD + problem.offset() * size_of::<T>();
+        let output = start..len.saturating_mul(size_of::<T>()).saturating_add(start);
+        Ok(Self {
+            work,
+            memory: stream.alloc(output.end.saturating_add(GUARD))?,
+            output,
+            run: Box::new(move |stream, output| run(stream, output.cast()?)),
+            reference: reference::new(expected),
+            initial: None,
+            cpu: None,
+            paint: None,
+        })
+    }
+
+    /// For an op that works in place: `reset` gives the output its values before a checked run.
+    pub fn with_initial<T: Scalar>(
+        self,
+        reset: impl Fn(&Stream, ViewMut<'_, T>) -> Result<()> + Send + 'static,
+    ) -> Self {
+        Self { initial: Some(Box::new(move |stream, output| reset(stream, output.cast()?))), ..self }
+    }
+
+    /// For a costly reference: only about `count` elements, spread over the output, are compared with it. The others
+    /// need only have been written, which makes sense for floats alone.
+    pub fn with_sampling(mut self, count: usize) -> Self {
+        self.reference.sample(count);
+        self
+    }
+
+    /// Gives the op as one would write it for the CPU, in parallel through rayon, to be timed beside the GPU.
+    pub fn with_cpu<T: Scalar>(self, cpu: impl Fn(&mut [T]) + Send + 'static) -> Self {
+        let (len, mut output) = (self.output.len() / size_of::<T>(), Vec::new());
+        let cpu = move || {
+            output.resize(len, T::zeroed());
+            cpu(std::hint::black_box(&mut output));
+        };
+        Self { cpu: Some(Box::new(cpu)), ..self }
+    }
+
+    /// Gives a way to turn the output into the RGBA bytes of a `width × height` picture.
+    pub fn with_picture<T: Scalar>(self, [width, height]: [usize; 2], rgba: fn(Vec<T>) -> Vec<u8>) -> Self {
+        let paint = move |stream: &Stream, output: View<'_, u8>| {
+            Ok(Picture { width, height, rgba: rgba(stream.download(output.cast()?)?) })
+        };
+        Self { paint: Some(Box::new(paint)), ..self }
+    }
+
+    /// The bytes and operations of one run.
+    pub fn work(&self) -> Work {
+        self.work
+    }
+
+    /// Queues one run and nothing else, for timing.
+    pub fn run(&mut self, stream: &Stream) -> Result<()> {
+        (self.run)(stream, self.memory.slice_mut(self.output.clone())?)
+    }
+
+    /// Poisons the output, runs once, and compares the output with the reference.
+    pub fn check(&mut self, stream: &Stream) -> Result<Verdict> {
+        stream.fill_bytes(&mut self.memory, self.reference.poison())?;
+        if let Some(initial) = &self.initial {
+            initial(stream, self.memory.slice_mut(self.output.clone())?)?;
+        }
+        self.run(stream)?;
+        for (side, guard) in [("before", 0..self.output.start), ("after", self.output.end..self.memory.len())] {
+            if stream.download(self.memory.slice(guard)?)?.iter().any(|&byte| byte != self.reference.poison()) {
+                return Ok(Verdict::wrong(format!("it wrote {side} its output")));
+            }
+        }
+        self.reference.judge(stream, self.memory.slice(self.output.clone())?)
+    }
+
+    /// Runs the CPU's form once on rayon's current pool, and tells whether there is one. The first run also allocates.
+    pub fn run_on_cpu(&mut self) -> bool {
+        self.cpu.as_mut().map(|cpu| cpu()).is_some()
+    }
+
+    /// The last run's output as a picture, if it makes one.
+    pub fn picture(&self, stream: &Stream) -> Result<Option<Picture>> {
+        self.paint.as_ref().map(|paint| paint(stream, self.memory.slice(self.output.clone())?)).transpose()
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Case").field("work", &self.work).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,104 @@
+//! Comparing an output with the right answer.
+
+use crate::op::Scalar;
+use crate::{Result, Stream, View};
+use rayon::prelude::*;
+
+/// What one element of an output should be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Expected<T> {
+    /// This value and no other. A NaN is matched by any NaN.
+    Exactly(T),
+    /// This value, give or take the second number. Derive that from the op's error bound.
+    Within(f64, f64),
+}
+
+impl<T: Scalar> Expected<T> {
+    /// The error of `actual`, or what is wrong with it.
+    #[inline]
+    fn error(self, actual: T) -> Result<f64, String> {
+        let found = actual.to_f64();
+        match self {
+            Self::Exactly(value) if actual == value || (found.is_nan() && value.to_f64().is_nan()) => Ok(0.0),
+            Self::Exactly(value) => Err(format!("is {actual:?}, not {value:?}")),
+            Self::Within(value, _) if found == value || (found.is_nan() && value.is_nan()) => Ok(0.0),
+            Self::Within(value, tolerance) if approx::abs_diff_eq!(found, value, epsilon = tolerance) => {
+                Ok((found - value).abs())
+            }
+            Self::Within(value, tolerance) => Err(format!("is {actual:?}, not {value:?} ± {tolerance:.1e}")),
+        }
+    }
+}
+
+/// How an output compared with its reference.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The largest absolute error; infinite if the output is wrong.
+    pub max_error: f64,
+    /// The first thing wrong, if anything is.
+    pub mismatch: Option<String>,
+}
+
+impl Verdict {
+    pub(super) fn wrong(mismatch: String) -> Self {
+        Self { max_error: f64::INFINITY, mismatch: Some(mismatch) }
+    }
+}
+
+/// A reference, with its element type hidden.
+pub(super) trait Reference: Send {
+    /// The byte that fills the output before a run.
+    fn poison(&self) -> u8;
+    fn sample(&mut self, count: usize);
+    fn judge(&self, stream: &Stream, output: View<'_, u8>) -> Result<Verdict>;
+}
+
+pub(super) fn new<T: Scalar>(expected: impl Fn(usize) -> Expected<T> + Send + Sync + 'static) -> Box<dyn Reference> {
+    Box::new(Elementwise { expected: Box::new(expected), samples: usize::MAX })
+}
+
+struct Elementwise<T> {
+    expected: Box<dyn Fn(usize) -> Expected<T> + Send + Sync>,
+    samples: usize,
+}
+
+impl<T: Scalar> Elementwise<T> {
+    /// The largest error among `values`, which start at `first`, or the first mismatch.
+    fn compare(&self, first: usize, values: &[T], len: usize) -> Result<f64, String> {
+        // A multiplicative hash spreads the samples over every row, column and lane; the corners are always among them.
+        let threshold = (u64::MAX / len as u64).saturating_mul(self.samples as u64);
+        let is_sample = |index: usize| {
+            len <= self.samples || index == len - 1 || (index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) <= threshold
+        };
+        (first..).zip(values).try_fold(0.0, |worst: f64, (index, &actual)| {
+            let compared = is_sample(index) || actual.to_f64().is_nan();
+            let error = if compared { (self.expected)(index).error(actual) } else { Ok(0.0) };
+            error.map(|error| worst.max(error)).map_err(|mismatch| {
+                let unwritten = bytemuck::bytes_of(&actual).iter().all(|&byte| byte == self.poison());
+                format!("element {index} of {len} {mismatch}{}", if unwritten { ": it was never written" } else { "" })
+            })
+        })
+    }
+}
+
+impl<T: Scalar> Reference for Elementwise<T> {
+    fn poison(&self) -> u8 {
+        // All ones is a NaN in every float type, but too likely an answer in an integer one.
+        if T::EPSILON > 0.0 { 0xff } else { 0xa5 }
+    }
+
+    fn sample(&mut self, count: usize) {
+        self.samples = count;
+    }
+
+    fn judge(&self, stream: &Stream, output: View<'_, u8>) -> Result<Verdict> {
+        const CHUNK: usize = 4096;
+        let actual = stream.download(output.cast::<T>()?)?;
+        let chunks = actual.par_chunks(CHUNK).enumerate();
+        let errors = chunks.map(|(chunk, values)| self.compare(chunk * CHUNK, values, actual.len()));
+        let worst = errors.reduce(|| Ok(0.0), |a, b| Ok(a?.max(b?)));
+        Ok(worst.map_or_else(Verdict::wrong, |max_error| Verdict { max_error, mismatch: None }))
+    }
+}

@@ -1,0 +1,25 @@
+//! Matrices, row- or column-major, whole or in part.
+
+pub(super) mod add;
+pub(super) mod transpose;
+
+pub use add::add;
+pub use transpose::transpose;
+
+use super::ELEMENTS;
+use crate::op::{Op, Storage};
+
+/// The two-dimensional blocks worth trying: every pair of powers of two that makes 32 to 1,024 threads.
+fn blocks_2d() -> impl Iterator<Item = (u32, u32)> {
+    let pairs = (0..=10).flat_map(|x| (0..=5).map(move |y| (1 << x, 1 << y)));
+    pairs.filter(|(x, y)| (32..=1024).contains(&(x * y)))
+}
+
+/// What the ops on one shape of matrix have in common.
+fn in_family(op: Op) -> Op {
+    op.with_family("matrix")
+        .with_dtypes(ELEMENTS)
+        .with_storages([Storage::Packed, Storage::Offset, Storage::ColumnMajor])
+        .with_awkward_sizes([[0, 3], [3, 0], [1, 1], [5, 7], [1, 130], [33, 17], [67, 70]])
+        .with_usual_sizes([256, 256], [8192, 8192])
+}

@@ -1,0 +1,108 @@
+//! Matrix transposition.
+
+use crate::error::require;
+use crate::op::{Case, Expected, Op, Problem, Variant, Work};
+use crate::ops::{Element, KERNELS, for_elements, in_chunks};
+use crate::{Config, Device, Dim3, Launch, MatrixView, MatrixViewMut, Result, Stream, View, ViewMut};
+use bytemuck::Pod;
+use warpsmith_device::matrix::Layout;
+use warpsmith_kernels::matrix::transpose as kernels;
+
+/// The tuned kernels' tile sides, each with its numbers of items for a thread.
+const TILES: [(u32, u32); 6] = [(32, 1), (32, 4), (32, 8), (64, 4), (64, 8), (64, 16)];
+
+/// Queues `to = fromᵀ`, which moves the elements. [`Matrix::transposed`](crate::Matrix::transposed) only relabels them.
+pub fn transpose<T: Element>(stream: &Stream, from: MatrixView<'_, T>, to: MatrixViewMut<'_, T>) -> Result<()> {
+    let ((rows, columns), room) = (from.shape(), to.shape());
+    require!(
+        room == (columns, rows),
+        "the transpose of a {rows}×{columns} matrix cannot go in a {}×{} one",
+        room.0,
+        room.1
+    );
+    if rows == 0 || columns == 0 {
+        return Ok(());
+    }
+    let turns = from.order() == to.order();
+    let ((from, layout), (mut to, Layout { stride, .. })) = (from.into_parts(), to.into_parts());
+    stream.configured(("transpose", T::DTYPE, [rows, columns].into()), default_config(), |config| {
+        let config = turns.then_some(config);
+        if size_of::<T>() == size_of::<u32>() {
+            move_words::<u32>(stream, config, (from.cast()?, layout), (to.view_mut().cast()?, stride))
+        } else {
+            move_words::<u64>(stream, config, (from.cast()?, layout), (to.view_mut().cast()?, stride))
+        }
+    })
+}
+
+/// Transposes as `config` says. With none it copies, since a transpose in the other order lies just as its source does.
+fn move_words<W: Pod>(
+    stream: &Stream,
+    config: Option<&Config>,
+    (from, layout): (View<'_, W>, Layout),
+    (to, stride): (ViewMut<'_, W>, usize),
+) -> Result<()> {
+    let Layout { rows, columns, .. } = layout;
+    let (kernel, shape) = match config {
+        None => (kernels::matrix_copy::<W>(), Launch::covering(columns, rows, (64, 4))),
+        Some(config @ Config { block, items: 1, .. }) if config.variant == "textbook" && block.z == 1 => {
+            (kernels::transpose_textbook(), Launch::covering(columns, rows, *block))
+        }
+        Some(config @ &Config { block: Dim3 { x: tile, .. }, items, .. }) => {
+            let kernel = match (tile, items) {
+                _ if *config != tuned(tile, items) => return Err(config.unsupported()),
+                (32, 1) => kernels::transpose::<W, 32, 1>(),
+                (32, 4) => kernels::transpose::<W, 32, 4>(),
+                (32, 8) => kernels::transpose::<W, 32, 8>(),
+                (64, 4) => kernels::transpose::<W, 64, 4>(),
+                (64, 8) => kernels::transpose::<W, 64, 8>(),
+                (64, 16) => kernels::transpose::<W, 64, 16>(),
+                _ => return Err(config.unsupported()),
+            };
+            (kernel, Launch::tiles(rows.div_ceil(tile as usize), columns.div_ceil(tile as usize), config.block))
+        }
+    };
+    // SAFETY: each of these shapes gives an element one thread, and the kernels check their bounds.
+    unsafe { KERNELS.launch(stream, kernel, shape, (from, layout, to, stride)) }
+}
+
+fn tuned(tile: u32, items: u32) -> Config {
+    Config::new("tuned", (tile, tile / items.max(1))).with_items(items)
+}
+
+fn default_config() -> Config {
+    tuned(64, 8)
+}
+
+pub(crate) fn describe() -> Op {
+    let variants = |_: &Device, _| {
+        vec![
+            Variant::new(default_config()).with_shapes(TILES.map(|(tile, items)| (tuned(tile, items).block, items))),
+            Variant::new(Config::new("textbook", (16, 16))).with_blocks(super::blocks_2d(), &[1]),
+        ]
+    };
+    super::in_family(Op::new("transpose", variants, for_elements!(case)))
+}
+
+fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
+    let [rows, columns] = problem.size.extents()?;
+    let from = problem.matrix::<T>(stream, 1, rows, columns)?;
+    let (len, on_device, reference) = (rows * columns, from.clone(), from.clone());
+    let case = Case::new(
+        stream,
+        problem,
+        (len, Work::new(2 * len * size_of::<T>(), 0)),
+        move |stream, to| transpose(stream, on_device.matrix(), to.matrix(columns, rows)?),
+        move |i| Expected::Exactly(reference.at(i % rows, i / rows)),
+    )?;
+    // A band of the output uses the whole of each cache line that it reads.
+    const BAND: usize = 16;
+    Ok(case.with_cpu(move |to| {
+        in_chunks(to, BAND * rows, &|first, band| {
+            let (left, width) = (first / rows, band.len() / rows);
+            for row in 0..rows {
+                (0..width).for_each(|column| band[column * rows + row] = from.at(row, left + column));
+            }
+        });
+    }))
+}

@@ -1,0 +1,47 @@
+//! Devices, memory, streams and launches: a safe layer over cust.
+
+mod arguments;
+mod buffer;
+mod context;
+mod device;
+mod event;
+mod function;
+mod matrix;
+mod module;
+mod pinned;
+mod program;
+mod properties;
+mod raw;
+mod resource;
+mod scratch;
+mod shape;
+mod signature;
+mod simulator;
+mod stream;
+mod texture;
+mod transfer;
+mod view;
+
+pub use arguments::{Argument, ArgumentList, Arguments};
+pub use buffer::Buffer;
+pub use device::Device;
+pub use event::Event;
+pub use function::{Function, LaunchRecord};
+pub use matrix::{Matrix, MatrixView, MatrixViewMut, Order};
+pub use module::{Constant, Module};
+pub use pinned::{Pending, Pinned};
+pub use program::Program;
+pub use properties::{Capability, Properties};
+pub(crate) use scratch::Scratch;
+pub use shape::{Dim3, Launch};
+pub use simulator::{Counters, Profile, Simulator};
+pub use stream::Stream;
+pub use texture::{Address, Filter, Sampling, Texel, Texture};
+pub use view::{View, ViewMut};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks whether or not another thread panicked: no update here leaves its data half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,143 @@
+//! A launch's arguments, and which host values may stand for which kernel parameters.
+
+use super::resource::{Access, Resource};
+use super::{Buffer, Texel, Texture, View, ViewMut};
+use bytemuck::Pod;
+use smallvec::SmallVec;
+use std::sync::Arc;
+use warpsmith_device::Output;
+
+/// Arguments for a kernel that has no typed handle. Their number and sizes are checked against its PTX at launch.
+#[derive(Debug, Default)]
+pub struct Arguments<'a> {
+    pub(super) bytes: SmallVec<[u8; 512]>,
+    pub(super) sizes: SmallVec<[usize; 16]>,
+    pub(super) uses: SmallVec<[(&'a Arc<Resource>, Access); 8]>,
+}
+
+impl<'a> Arguments<'a> {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a scalar or a struct.
+    pub fn value<T: Pod>(&mut self, value: T) -> &mut Self {
+        self.bytes.extend_from_slice(bytemuck::bytes_of(&value));
+        self.sizes.push(size_of::<T>());
+        self
+    }
+
+    /// Adds a `&[T]`, which is a pointer and a length.
+    pub fn slice<T: Pod>(&mut self, view: impl Into<View<'a, T>>) -> &mut Self {
+        let view = view.into();
+        self.pointer(view).value(view.len())
+    }
+
+    /// Adds an `Output<T>`, which is a pointer and a length.
+    pub fn output<T: Pod>(&mut self, view: impl Into<ViewMut<'a, T>>) -> &mut Self {
+        let view = view.into();
+        let len = view.len();
+        self.pointer_mut(view).value(len)
+    }
+
+    /// Adds a `*const T`.
+    pub fn pointer<T: Pod>(&mut self, view: impl Into<View<'a, T>>) -> &mut Self {
+        let view = view.into();
+        self.uses.push(view.read());
+        self.value(view.address)
+    }
+
+    /// Adds a `*mut T`.
+    pub fn pointer_mut<T: Pod>(&mut self, view: impl Into<ViewMut<'a, T>>) -> &mut Self {
+        let view = view.into();
+        self.uses.push(view.write());
+        self.value(view.0.address)
+    }
+
+    /// Adds a texture's handle.
+    pub fn texture<T: Texel, const D: usize>(&mut self, texture: &'a Texture<T, D>) -> &mut Self {
+        self.uses.push((&texture.resource, Access::Read));
+        self.value(texture.handle)
+    }
+}
+
+/// A host value that may be passed for a kernel parameter of type `Parameter`.
+///
+/// | Parameter | Argument |
+/// |---|---|
+/// | a `Pod` scalar or struct | the same type |
+/// | `&[T]`, `*const T` | `&Buffer<T>`, `View<T>` |
+/// | `Output<T>`, `*mut T` | `&mut Buffer<T>`, `ViewMut<T>` |
+/// | the device's `Texture` | `&Texture` whose texels read as that type |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a kernel parameter of type `{Parameter}`",
+    note = "`&[T]` takes a `&Buffer<T>` or a `View<T>`, `Output<T>` takes a `&mut Buffer<T>` or a `ViewMut<T>`, and a \
+            scalar or struct takes its own type, which must be `Pod`"
+)]
+pub trait Argument<'a, Parameter> {
+    /// Adds itself to the list.
+    fn add_to(self, arguments: &mut Arguments<'a>);
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Pod> Argument<'a, T> for T {
+    fn add_to(self, arguments: &mut Arguments<'a>) {
+        arguments.value(self);
+    }
+}
+
+macro_rules! arguments {
+    ($($method:ident: $parameter:ty = $($argument:ty)|*;)*) => {$($(
+        impl<'a, T: Pod> Argument<'a, $parameter> for $argument {
+            fn add_to(self, arguments: &mut Arguments<'a>) {
+                arguments.$method(self);
+            }
+        }
+    )*)*};
+}
+
+arguments! {
+    slice: &'static [T] = &'a Buffer<T> | View<'a, T>;
+    pointer: *const T = &'a Buffer<T> | View<'a, T>;
+    output: Output<T> = &'a mut Buffer<T> | ViewMut<'a, T>;
+    pointer_mut: *mut T = &'a mut Buffer<T> | ViewMut<'a, T>;
+}
+
+impl<'a, T: Texel, const D: usize> Argument<'a, warpsmith_device::Texture<T::Sample, D>> for &'a Texture<T, D> {
+    fn add_to(self, arguments: &mut Arguments<'a>) {
+        arguments.texture(self);
+    }
+}
+
+/// A tuple with an [`Argument`] for each of a kernel's `Parameters`.
+#[diagnostic::on_unimplemented(
+    message = "the kernel takes `{Parameters}`, but was given `{Self}`",
+    note = "pass a tuple with one argument for each parameter; a single argument is written `(x,)`"
+)]
+pub trait ArgumentList<'a, Parameters> {
+    /// Adds each member to the list, in order.
+    fn add_all_to(self, arguments: &mut Arguments<'a>);
+}
+
+macro_rules! lists {
+    () => {
+        impl<'a> ArgumentList<'a, ()> for () {
+            fn add_all_to(self, _: &mut Arguments<'a>) {}
+        }
+    };
+    ($argument:ident $parameter:ident $($arguments:ident $parameters:ident)*) => {
+        impl<'a, $parameter, $argument: Argument<'a, $parameter>, $($parameters, $arguments: Argument<'a, $parameters>),*>
+            ArgumentList<'a, ($parameter, $($parameters),*)> for ($argument, $($arguments),*)
+        {
+            #[allow(non_snake_case)]
+            fn add_all_to(self, arguments: &mut Arguments<'a>) {
+                let ($argument, $($arguments),*) = self;
+                $argument.add_to(arguments);
+                $($arguments.add_to(arguments);)*
+            }
+        }
+        lists!($($arguments $parameters)*);
+    };
+}
+lists!(A1 P1 A2 P2 A3 P3 A4 P4 A5 P5 A6 P6 A7 P7 A8 P8 A9 P9 A10 P10 A11 P11 A12 P12);

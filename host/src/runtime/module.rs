@@ -1,0 +1,78 @@
+//! PTX loaded on a device, and its constant memory.
+
+use super::resource::{Access, Resource};
+use super::{Device, Function, Stream, View, ViewMut, lock, raw, signature};
+use crate::error::require;
+use crate::{Error, Result};
+use bytemuck::Pod;
+use std::borrow::Cow;
+use std::ffi::CString;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// Any PTX, compiled for a device. Kernels built with the project come through a [`Program`](super::Program) instead.
+#[derive(Debug)]
+pub struct Module {
+    ptx: Cow<'static, str>,
+    /// Held by whoever may write the module's statics.
+    statics: Mutex<()>,
+    pub(super) resource: Arc<Resource>,
+}
+
+impl Module {
+    /// Compiles `ptx` for the device. A failure carries the compiler's log.
+    pub fn load(device: &Device, ptx: impl Into<Cow<'static, str>>) -> Result<Self> {
+        let (ptx, context) = (ptx.into(), device.context());
+        let text = c_string(&ptx, "the PTX")?;
+        let mut module = context.call(|| cust::module::Module::from_ptx_cstr(&text, &[]));
+        if let Err(Error::Driver(error)) = &mut module {
+            error.log = error.log.take().or_else(|| raw::compiler_log(&text));
+        }
+        Ok(Self { ptx, statics: Mutex::default(), resource: Resource::new(context, module?) })
+    }
+
+    /// The kernel called `name`.
+    pub fn function(&self, name: &str) -> Result<Function> {
+        let parameters = signature::parameter_sizes(&self.ptx, name).ok_or_else(|| {
+            let names = signature::kernel_names(&self.ptx).join(", ");
+            Error::Invalid(format!("the PTX has no kernel called `{name}`; its kernels are: {names}"))
+        })?;
+        Function::new(&self.resource, name, parameters)
+    }
+
+    /// Takes the static called `name`, in constant or global memory, for work on `stream`.
+    pub fn constant<'a>(&'a self, stream: &'a Stream, name: &str) -> Result<Constant<'a>> {
+        let symbol = c_string(name, "the static's name")?;
+        let (address, bytes) = self.resource.context.call(|| raw::global(self.resource.owned(), &symbol))?;
+        let exclusive = lock(&self.statics);
+        stream.enqueue([(&self.resource, Access::Write)], |_| Ok(()))?;
+        Ok(Constant {
+            memory: ViewMut(View::from_parts(&self.resource, address, bytes)),
+            stream,
+            _exclusive: exclusive,
+        })
+    }
+}
+
+/// A module's static, such as an array in constant memory.
+///
+/// A module has one copy for all streams. While this guard lives nobody else can write it, so keep the guard until the
+/// kernels that read what you wrote are queued.
+#[derive(Debug)]
+pub struct Constant<'a> {
+    memory: ViewMut<'a, u8>,
+    stream: &'a Stream,
+    _exclusive: MutexGuard<'a, ()>,
+}
+
+impl Constant<'_> {
+    /// Queues a copy of `data` to the start of the static.
+    pub fn write<'a, T: Pod>(&mut self, data: impl Into<View<'a, T>>) -> Result<()> {
+        let (data, room) = (data.into().cast::<u8>()?, self.memory.len());
+        require!(data.len() <= room, "cannot write {} bytes to a static of {room}", data.len());
+        self.stream.copy(data, self.memory.view_mut().slice(..data.len())?)
+    }
+}
+
+fn c_string(text: &str, what: &str) -> Result<CString> {
+    CString::new(text).map_err(|nul| Error::Invalid(format!("{what} has a NUL at byte {}", nul.nul_position())))
+}

@@ -1,0 +1,70 @@
+//! Streams, and the choice of launch shapes that travels with them.
+
+use super::resource::{Access, Queue, Resource};
+use super::scratch::Pool;
+use super::{Device, LaunchRecord, lock};
+use crate::Result;
+use crate::config::Policy;
+use cust::error::CudaResult;
+use std::sync::{Arc, Mutex};
+
+/// A queue of copies and kernels that run in order, while the host goes on.
+///
+/// Work on different streams may overlap. Where two streams use one buffer, the later use waits for the earlier by
+/// itself. Clones feed the same queue, and dropping the last one waits for its work.
+#[derive(Clone, Debug)]
+pub struct Stream {
+    pub(super) shared: Arc<Owner>,
+    pub(crate) policy: Policy,
+    pub(super) trace: Option<Arc<Mutex<Vec<LaunchRecord>>>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Owner {
+    pub(super) queue: Arc<Queue>,
+    pub(super) scratch: Pool,
+    device: Device,
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.queue.retire();
+    }
+}
+
+impl Stream {
+    pub(super) fn new(device: &Device) -> Result<Self> {
+        let owner = Owner { queue: Queue::new(device.context())?, scratch: Pool::default(), device: device.clone() };
+        Ok(Self { shared: Arc::new(owner), policy: Policy::Default, trace: None })
+    }
+
+    /// The device that runs the work.
+    pub fn device(&self) -> &Device {
+        &self.shared.device
+    }
+
+    /// Waits until all the queued work is done. A kernel's fault shows here.
+    pub fn synchronize(&self) -> Result<()> {
+        self.shared.queue.synchronize()
+    }
+
+    /// Runs `work`, and lists the kernels that it launched through the stream that it is given.
+    pub fn trace(&self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<Vec<LaunchRecord>> {
+        let records = Arc::new(Mutex::default());
+        work(&Self { trace: Some(Arc::clone(&records)), ..self.clone() })?;
+        Ok(std::mem::take(&mut lock(&records)))
+    }
+
+    /// Queues work, after whatever other streams have queued that conflicts with its `uses`.
+    pub(super) fn enqueue<'a, T>(
+        &self,
+        uses: impl IntoIterator<Item = (&'a Arc<Resource>, Access)>,
+        work: impl FnOnce(&cust::stream::Stream) -> CudaResult<T>,
+    ) -> Result<T> {
+        let queue = &self.shared.queue;
+        for (resource, access) in uses {
+            resource.acquire(queue, access)?;
+        }
+        queue.context.call(|| work(&queue.inner))
+    }
+}

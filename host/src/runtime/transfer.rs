@@ -1,0 +1,81 @@
+//! Copies between ordinary slices and the device, and within the device.
+
+use super::{Buffer, Stream, View, ViewMut};
+use crate::Result;
+use crate::error::require;
+use bytemuck::Pod;
+use cust::memory::{AsyncCopyDestination, DevicePointer, DeviceSlice};
+
+impl Stream {
+    /// A new buffer that holds a copy of `data`.
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.alloc(data.len())?;
+        self.upload_into(data, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// Copies `from` to the device. The slice is free to change once this returns.
+    pub fn upload_into<'a, T: Pod>(&self, from: &[T], to: impl Into<ViewMut<'a, T>>) -> Result<()> {
+        // SAFETY: the copy is over before the borrow is.
+        unsafe { self.start_upload(from, to.into()) }?;
+        self.synchronize()
+    }
+
+    /// Waits for the work that writes `from`, and gives its elements.
+    pub fn download<'a, T: Pod>(&self, from: impl Into<View<'a, T>>) -> Result<Vec<T>> {
+        let from = from.into();
+        let mut data = bytemuck::zeroed_vec(from.len());
+        self.download_into(from, &mut data)?;
+        Ok(data)
+    }
+
+    /// Waits for the work that writes `from`, and copies its elements into `to`.
+    pub fn download_into<'a, T: Pod>(&self, from: impl Into<View<'a, T>>, to: &mut [T]) -> Result<()> {
+        // SAFETY: the copy is over before the borrow is.
+        unsafe { self.start_download(from.into(), to) }?;
+        self.synchronize()
+    }
+
+    /// Queues a copy within the device.
+    pub fn copy<'a, T: Pod>(&self, from: impl Into<View<'a, T>>, to: impl Into<ViewMut<'a, T>>) -> Result<()> {
+        let (from, to) = (from.into(), to.into());
+        same_length(from.len(), to.len())?;
+        // SAFETY: both resources wait for this stream before they are freed.
+        self.enqueue([from.read(), to.write()], |queue| unsafe { bytes(to.0).async_copy_from(&bytes(from), queue) })
+    }
+
+    /// Queues setting every byte of `to` to `byte`.
+    pub fn fill_bytes<'a, T: Pod>(&self, to: impl Into<ViewMut<'a, T>>, byte: u8) -> Result<()> {
+        let to = to.into();
+        // SAFETY: the resource waits for this stream before it is freed.
+        self.enqueue([to.write()], |queue| unsafe { bytes(to.0).set_8_async(byte, queue) })
+    }
+
+    /// # Safety
+    /// `from` must stay alive and unchanged until the stream has done the copy.
+    pub(super) unsafe fn start_upload<T: Pod>(&self, from: &[T], to: ViewMut<'_, T>) -> Result<()> {
+        same_length(from.len(), to.len())?;
+        let from: &[u8] = bytemuck::cast_slice(from);
+        // SAFETY: the caller keeps `from`, and the resource waits for this stream before it is freed.
+        self.enqueue([to.write()], |queue| unsafe { bytes(to.0).async_copy_from(from, queue) })
+    }
+
+    /// # Safety
+    /// `to` must stay alive and untouched until the stream has done the copy.
+    pub(super) unsafe fn start_download<T: Pod>(&self, from: View<'_, T>, to: &mut [T]) -> Result<()> {
+        same_length(from.len(), to.len())?;
+        let to: &mut [u8] = bytemuck::cast_slice_mut(to);
+        // SAFETY: the caller keeps `to`, and the resource waits for this stream before it is freed.
+        self.enqueue([from.read()], |queue| unsafe { bytes(from).async_copy_to(to, queue) })
+    }
+}
+
+fn same_length(from: usize, to: usize) -> Result<()> {
+    require!(from == to, "cannot copy {from} elements into a place for {to}");
+    Ok(())
+}
+
+fn bytes<T: Pod>(view: View<'_, T>) -> DeviceSlice<u8> {
+    // SAFETY: a view covers live device memory, and the slice does not outlast the call that takes it.
+    unsafe { DeviceSlice::from_raw_parts(DevicePointer::from_raw(view.address), view.bytes()) }
+}

@@ -1,0 +1,25 @@
+//! The library as its users call it: on the first GPU if there is one, and otherwise on the simulator.
+
+mod matrix;
+mod reduction;
+mod vector;
+
+use warpsmith::{Device, Stream};
+
+fn stream() -> Stream {
+    Device::gpu_or_simulated().and_then(|device| device.stream()).unwrap()
+}
+
+/// Checks every variant of a built-in op against its reference.
+fn check(name: &str) {
+    warpsmith::built_in().iter().find(|op| op.name() == name).expect("no such op").assert_correct(&stream());
+}
+
+/// The message of an error that blames the caller's arguments.
+#[track_caller]
+fn refusal<T: std::fmt::Debug>(result: warpsmith::Result<T>) -> String {
+    match result {
+        Err(warpsmith::Error::Invalid(message)) => message,
+        other => panic!("expected a refusal, got {other:?}"),
+    }
+}
