@@ -47,6 +47,16 @@ impl Error {
     }
 }
 
+impl From<warpsmith::Error> for Error {
+    fn from(error: warpsmith::Error) -> Self {
+        use warpsmith::Error::{Invalid, NoDevice, Unsupported};
+        match error {
+            NoDevice(_) | Invalid(_) | Unsupported(_) => Self::input(error),
+            _ => Self::failure(error),
+        }
+    }
+}
+
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

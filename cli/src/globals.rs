@@ -2,6 +2,11 @@
 
 use std::str::FromStr;
 
+use warpsmith::{Device, Simulator, Stream};
+
+use crate::console;
+use crate::error::Result;
+
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
@@ -11,6 +16,31 @@ pub struct Globals {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
+}
+
+impl Globals {
+    /// The device that `--device` names. A GPU that is present but failing is an error, never a reason to simulate.
+    pub fn open_device(&self) -> Result<Device> {
+        self.open_device_or(Simulator::new())
+    }
+
+    /// As `open_device`, with the options to use if that is the simulator.
+    pub fn open_device_or(&self, simulator: Simulator) -> Result<Device> {
+        Ok(match self.device {
+            DeviceChoice::Gpu(ordinal) => Device::open(ordinal)?,
+            DeviceChoice::Simulator => simulator.open()?,
+            DeviceChoice::Auto if Device::count()? > 0 => Device::open(0)?,
+            DeviceChoice::Auto => {
+                console::note("no NVIDIA GPU was found, so the simulator is used; `warpsmith doctor` says why");
+                simulator.open()?
+            }
+        })
+    }
+
+    /// A stream on which ops take the best launch shapes known for `device`.
+    pub fn stream(&self, device: &Device) -> Result<Stream> {
+        Ok(device.stream()?)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

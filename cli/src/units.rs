@@ -17,6 +17,11 @@ pub fn rate(per_second: f64, unit: &str) -> String {
     format!("{}{unit}/s", scaled(per_second, 1000.0, &["", "k", "M", "G", "T", "P"]))
 }
 
+/// `exact`, or `1.2e-7`
+pub fn error(largest: f64) -> String {
+    if largest == 0.0 { "exact".into() } else { format!("{largest:.1e}") }
+}
+
 /// `1.23`, `12.3`, `123`, `1234`
 pub fn three_figures(value: f64) -> String {
     let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);

@@ -1,5 +1,8 @@
 //! One module for each command. Each has an `Args`, whose doc comment is its help, and a `run(args, &globals)`.
 
+mod check;
+mod devices;
+mod run;
 pub mod tour;
 
 use crate::error::Result;
@@ -22,4 +25,8 @@ macro_rules! commands {
     };
 }
 
-commands! {}
+commands! {
+    Run => run,
+    Check => check,
+    Devices => devices,
+}

@@ -1,5 +1,6 @@
 //! Opens an input by what it holds, whatever its name.
 
+use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use image::ImageFormat;
 
 use super::format::Format;
 use super::text::DecimalMark;
-use super::{Array, Dtype, Order, Picture, npy, text};
+use super::{Array, Dtype, Order, Picture, Shape, npy, text};
 use crate::error::{Error, Result};
 use crate::{console, units};
 
@@ -19,7 +20,7 @@ const MAX_PARSED_BYTES: u64 = 2 << 30;
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct InputOptions {
     /// The decimal mark in text files, for when 1,234 could be read two ways
-    #[arg(long, value_name = "MARK")]
+    #[arg(long, global = true, value_name = "MARK")]
     decimal: Option<DecimalMark>,
 }
 
@@ -77,25 +78,37 @@ pub struct ArrayReader {
     header: npy::Header,
     values: Box<dyn Read>,
     unread: usize,
+    /// The type in which values are handed out.
+    dtype: Dtype,
 }
 
 impl ArrayReader {
     fn stream(path: &Path, mut source: Source) -> io::Result<Self> {
         let header = npy::Header::read(&mut source.bytes, source.length)?;
-        Ok(Self { path: path.to_owned(), unread: header.len(), header, values: source.bytes })
+        Ok(Self { path: path.to_owned(), unread: header.len(), dtype: header.dtype, header, values: source.bytes })
     }
 
     fn in_memory(path: &Path, array: Array) -> Self {
         let (header, unread) = (npy::Header::of(&array), array.len());
-        Self { path: path.to_owned(), header, values: Box::new(Cursor::new(array)), unread }
+        Self { path: path.to_owned(), dtype: header.dtype, header, values: Box::new(Cursor::new(array)), unread }
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// Hands the values out as `dtype`. Fractions are dropped or rounded, but a value out of its range is an error.
+    pub fn converted(self, dtype: Dtype) -> Self {
+        Self { dtype, ..self }
+    }
+
+    /// Hands the values out in row-major order, which for a Fortran-order file means reading it whole.
+    pub fn row_by_row(self) -> Result<Self> {
+        if self.order() == Order::RowMajor {
+            return Ok(self);
+        }
+        let path = self.path.clone();
+        Ok(Self::in_memory(&path, self.read_all()?.into_order(Order::RowMajor)))
     }
 
     pub fn dtype(&self) -> Dtype {
-        self.header.dtype
+        self.dtype
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -121,7 +134,18 @@ impl ArrayReader {
 
     fn take(&mut self, count: usize) -> Result<Array> {
         self.unread -= count;
-        self.header.read_values(&mut self.values, count).map_err(|cause| Error::reading(&self.path, cause))
+        let values = self.header.read_values(&mut self.values, count);
+        values.map_err(|cause| Error::reading(&self.path, cause))?.try_cast(self.dtype).map_err(|misfit| {
+            let (path, value) = (self.path.display(), misfit.spelt(self.header.dtype));
+            Error::input(format!("{path} holds {value}, which {} cannot; choose another --dtype", self.dtype))
+        })
+    }
+}
+
+/// `a.npy (3×4)`
+impl Display for ArrayReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.path.display(), Shape(self.shape()))
     }
 }
 

@@ -7,6 +7,8 @@ mod interrupt;
 mod npy;
 mod output;
 mod picture;
+#[cfg(test)]
+mod testing;
 mod text;
 
 pub use array::{Array, Dtype, Element, Kind, Number, Order, Shape};

@@ -4,8 +4,8 @@ use half::{bf16, f16};
 
 use super::Dtype;
 
-/// A value of any element type.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A value of any element type. Comparisons make sense between two integers or two floats.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Number {
     Int(i128),
     Float(f64),
@@ -28,11 +28,31 @@ impl Number {
     }
 
     /// Whether `converted` is this value, give or take rounding: it has neither wrapped nor overflowed.
-    pub(super) fn survives_as(self, converted: Self) -> bool {
+    pub fn survives_as(self, converted: Self) -> bool {
         match converted {
             Self::Int(converted) => !self.to_f64().is_nan() && self.to_i128() == converted,
             Self::Float(converted) => converted.is_finite() == self.to_f64().is_finite(),
         }
+    }
+}
+
+impl std::ops::Add for Number {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => Self::Int(a.wrapping_add(b)),
+            _ => Self::Float(self.to_f64() + other.to_f64()),
+        }
+    }
+}
+
+impl std::str::FromStr for Number {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let float = |_| text.parse().map(Self::Float);
+        text.parse().map(Self::Int).or_else(float).map_err(|_| "give a number such as 2, -0.5 or 1e-3")
     }
 }
 

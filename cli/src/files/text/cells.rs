@@ -32,7 +32,7 @@ impl Delimiter {
             for line in sample.clone() {
                 let cells = || delimiter.split(line.text).take(SAMPLE);
                 let filled = || cells().filter(|cell| !cell.is_empty());
-                let found = filled().filter(|cell| is_number(cell)).count();
+                let found = filled().filter(|cell| is_number(cell) && !delimiter.may_be_several(cell)).count();
                 rows += usize::from(found == filled().count());
                 numbers += found;
                 splits |= found > 0 && cells().count() > 1;
@@ -57,6 +57,11 @@ impl Delimiter {
             Some(end.map_or(text, |(at, _)| &text[..at]))
         });
         cells.filter(move |cell| self != Self::Blanks || !cell.is_empty()).map(unquote)
+    }
+
+    /// `100 200` is more likely two numbers than one, except where decimal commas are the custom.
+    fn may_be_several(self, cell: &str) -> bool {
+        cell.contains(' ') && !cell.contains(',') && self != Self::SEMICOLON
     }
 
     fn matches(self, character: char) -> bool {

@@ -41,16 +41,29 @@ impl Sheet<'_> {
 
     /// The first cell that can be read only one way settles it for the file.
     pub(super) fn decimal_mark(&mut self) -> Result<DecimalMark, String> {
-        let mut doubtful = None;
+        let (mut with_comma, mut with_point) = (None, None);
         for (line, cell) in self.cells().filter(|(_, cell)| cell.contains([',', '.'])) {
             match (parse(cell, DecimalMark::Point), parse(cell, DecimalMark::Comma)) {
                 (Some(_), None) => return Ok(DecimalMark::Point),
                 (None, Some(_)) => return Ok(DecimalMark::Comma),
-                (Some(_), Some(_)) if cell.contains(',') => doubtful = doubtful.or(Some((line, cell))),
-                _ => {}
+                (Some(_), Some(_)) if cell.contains(',') => with_comma = with_comma.or(Some((line, cell))),
+                (Some(_), Some(_)) => with_point = with_point.or(Some((line, cell))),
+                (None, None) => {}
             }
         }
-        let Some((line, cell)) = doubtful else { return Ok(DecimalMark::Point) };
-        Err(format!("line {}: the comma in {} may mark decimals or thousands; {WAY_OUT}", line.number, quoted(cell)))
+        // Semicolons come from the countries that write 1.234,5.
+        let continental = self.delimiter == Delimiter::SEMICOLON;
+        let Some((line, cell)) = with_comma.or(with_point.filter(|_| continental)) else {
+            return Ok(DecimalMark::Point);
+        };
+        let (name, mark) =
+            if with_comma.is_some() { ("comma", DecimalMark::Comma) } else { ("point", DecimalMark::Point) };
+        let doubt = format!("line {}: the {name} in {} may mark decimals or thousands", line.number, quoted(cell));
+        let all_alike = self.cells().all(|(_, other)| other.contains(['.', ',']));
+        if continental && (all_alike || mark == DecimalMark::Comma) {
+            self.notes.push(format!("{doubt}; reading decimals (--decimal chooses)"));
+            return Ok(mark);
+        }
+        Err(format!("{doubt}; {WAY_OUT}"))
     }
 }

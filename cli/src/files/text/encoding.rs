@@ -42,13 +42,14 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
     let lines = text.trim_end_matches(DOS_END_OF_FILE).split('\n').zip(1..);
     lines
         .map(|(text, number)| Line { number, text: without_comment(text.trim_start_matches(BYTE_ORDER_MARK)) })
-        .filter(|line| !line.text.chars().all(is_filler))
+        // A lone `""` is no blank row, but how pandas writes a missing value in a table of one column.
+        .filter(|line| line.text == "\"\"" || !line.text.chars().all(is_filler))
         .collect()
 }
 
 fn without_comment(line: &str) -> &str {
     let start = line.trim_start();
-    if start.starts_with('%') || start.starts_with("//") {
+    if ["%", "//", "```"].iter().any(|mark| start.starts_with(mark)) {
         return "";
     }
     let comment = line.match_indices('#').map(|(at, _)| at).find(|&at| {

@@ -12,12 +12,15 @@ pub fn length(lines: &[Line], delimiter: Delimiter) -> Result<usize, String> {
     let first_row = lines.iter().position(|line| filled(line) > 0 && is_row(line));
     let width = filled(&lines[first_row.unwrap_or(lines.len() - 1)]);
 
-    for &line in &lines[..first_row.unwrap_or(lines.len())] {
+    // Whatever stands above a header is a title, even if it has a date or a count in it.
+    let is_header = |line: &Line| filled(line) == width && !is_meant_as_values(*line, delimiter);
+    let above = &lines[..first_row.unwrap_or(lines.len())];
+    for &line in &above[above.iter().rposition(is_header).unwrap_or(0)..] {
         let mut cells = delimiter.split(line.text).enumerate().filter(|(_, cell)| !cell.is_empty());
         let starts_with_number = cells.clone().next().is_some_and(|(_, cell)| is_number(cell));
         let like_a_row = filled(&line) == width || (starts_with_number && delimiter != Delimiter::Blanks);
         if like_a_row
-            && cells.clone().any(|(_, cell)| is_meant_as_value(cell))
+            && is_meant_as_values(line, delimiter)
             && let Some((column, word)) = cells.find(|(_, cell)| !is_number(cell))
         {
             return Err(not_a_number(line, column, word));
@@ -29,13 +32,16 @@ pub fn length(lines: &[Line], delimiter: Delimiter) -> Result<usize, String> {
     Ok(first_row + usize::from(default_header && counts_rows(&lines[first_row + 1..], delimiter)))
 }
 
-/// A number, a damaged one such as `1O.5` or `12%`, or a mark for a missing one.
-fn is_meant_as_value(cell: &str) -> bool {
+/// Whether a line has a number in it, or a damaged one such as `1O.5` or `12%`, or only marks for missing ones.
+fn is_meant_as_values(line: Line, delimiter: Delimiter) -> bool {
     const MISSING: [&str; 7] = ["na", "n/a", "null", "none", "-", "?", "missing"];
-    let digits = cell.chars().filter(char::is_ascii_digit).count();
-    let damaged =
-        digits > 0 && !cell.starts_with(char::is_alphabetic) && digits >= cell.matches(char::is_alphabetic).count();
-    is_number(cell) || damaged || cell.starts_with('#') || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+    let is_missing = |cell: &str| cell.starts_with('#') || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark));
+    let is_damaged = |cell: &str| {
+        let (digits, letters) = (cell.matches(char::is_numeric).count(), cell.matches(char::is_alphabetic).count());
+        digits >= letters.max(1) && !cell.starts_with(char::is_alphabetic)
+    };
+    let mut cells = delimiter.split(line.text).filter(|cell| !cell.is_empty());
+    cells.clone().any(|cell| is_number(cell) || is_damaged(cell)) || cells.all(is_missing)
 }
 
 /// `,0,1,2`: what pandas writes above columns that have no names.

@@ -61,9 +61,9 @@ impl<'a> Sheet<'a> {
         let (heading, rows) = lines.split_at(heading::length(lines, delimiter)?);
         let mut in_use: Vec<bool> = delimiter.split(rows[0].text).map(|cell| !cell.is_empty()).collect();
         let mut notes = Vec::new();
-        if let [first, ..] = heading {
+        if let [.., header] = heading {
             let start = rows[0].number;
-            notes.push(format!("the numbers start on line {start}, under the heading {}", quoted(first.text)));
+            notes.push(format!("the numbers start on line {start}, under the heading {}", quoted(header.text)));
         }
         if heading::has_row_numbers(heading, rows, delimiter) {
             in_use[0] = false;

@@ -32,12 +32,8 @@ pub fn parse(cell: &str, mark: DecimalMark) -> Option<Number> {
 }
 
 fn parse_plain(text: &str) -> Option<Number> {
-    match text.parse() {
-        // C's `%g` writes a negative zero so, and only a float keeps its sign.
-        Ok(0) if text.starts_with('-') => Some(Number::Float(-0.0)),
-        Ok(integer) => Some(Number::Int(integer)),
-        Err(_) => text.parse().ok().map(Number::Float),
-    }
+    // C's `%g` writes a negative zero so, and only a float keeps its sign.
+    if text == "-0" { Some(Number::Float(-0.0)) } else { text.parse().ok() }
 }
 
 /// Rewrites a number as Rust spells it. `None` if its thousands are not grouped in threes.

@@ -1,0 +1,87 @@
+//! `warpsmith run`: one op on the user's files.
+//!
+//! Every op goes in one order, so that a mistake costs no time: check the output's place, read the inputs' headers
+//! and check their shapes, and only then open the device.
+
+mod elementwise;
+mod job;
+mod json;
+mod matrix;
+mod reduce;
+mod working;
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::files::{Dtype, InputOptions};
+use crate::globals::Globals;
+use job::Job;
+
+/// Run one op on your files
+///
+/// Arrays are .npy or delimited text, and pictures are PNG or JPEG. Results follow NumPy's rules.
+#[derive(clap::Args)]
+#[command(subcommand_value_name = "OP", subcommand_help_heading = "Ops", disable_help_subcommand = true)]
+pub struct Args {
+    #[command(subcommand)]
+    op: Op,
+    /// Where to write the result; the extension picks the format. Without it, an array is printed
+    #[arg(short, long, global = true, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Convert the inputs to this type first, such as f32, f64, i32, u32 or i64
+    #[arg(long, global = true, value_name = "TYPE")]
+    dtype: Option<Dtype>,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+#[derive(clap::Subcommand)]
+enum Op {
+    /// A + B, element by element
+    Add(Two),
+    /// A · B, element by element
+    Mul(Two),
+    /// alpha · X + Y
+    Axpy(elementwise::Axpy),
+    /// A matrix with its rows and columns swapped
+    Transpose(One),
+    /// The sum of all the elements
+    Sum(One),
+    /// The dot product of two vectors
+    Dot(Two),
+    /// The least element
+    Min(One),
+    /// The greatest element
+    Max(One),
+    /// The index of the first greatest element, counted row by row from 0
+    Argmax(One),
+}
+
+#[derive(clap::Args)]
+struct One {
+    /// The array
+    input: PathBuf,
+}
+
+#[derive(clap::Args)]
+struct Two {
+    /// The first array
+    a: PathBuf,
+    /// The second array
+    b: PathBuf,
+}
+
+pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result<()> {
+    let job = &Job { globals, output, dtype, input };
+    match op {
+        Op::Add(files) => elementwise::add(job, &files),
+        Op::Mul(files) => elementwise::mul(job, &files),
+        Op::Axpy(args) => elementwise::axpy(job, &args),
+        Op::Transpose(file) => matrix::transpose(job, &file.input),
+        Op::Sum(file) => reduce::sum(job, &file.input),
+        Op::Dot(files) => reduce::dot(job, &files),
+        Op::Min(file) => reduce::select(job, &file.input, reduce::Selection::Min),
+        Op::Max(file) => reduce::select(job, &file.input, reduce::Selection::Max),
+        Op::Argmax(file) => reduce::select(job, &file.input, reduce::Selection::Argmax),
+    }
+}

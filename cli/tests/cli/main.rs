@@ -1,0 +1,8 @@
+//! The `warpsmith` binary from the outside, on the simulator.
+
+mod bad_input;
+mod check;
+mod outputs;
+mod run;
+mod sandbox;
+mod tour;

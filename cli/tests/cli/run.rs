@@ -1,0 +1,103 @@
+//! `run` gives NumPy's results.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, npy};
+
+#[test]
+fn an_array_is_printed_or_saved_in_the_format_that_the_extension_picks() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.CSV", "x;y\r\n1,5;2\r\n3;4\r\n").npy("b.npy", "<f4", &[2, 2], &[10f32, 20.0, 30.0, 40.0]);
+    assert_eq!(sandbox.stdout("run add a.CSV b.npy"), "11.5 22.0\n33.0 44.0\n");
+    assert_eq!(sandbox.stdout("run mul a.CSV b.npy -o c.NPY"), "");
+    assert_eq!(sandbox.read("c.NPY"), npy("<f8", false, &[2, 2], &[15f64, 40.0, 90.0, 160.0]));
+    sandbox.stdout("run axpy --alpha -2 a.CSV b.npy -o c.csv");
+    assert_eq!(sandbox.read("c.csv"), b"7.0,16.0\n24.0,32.0\n");
+}
+
+#[test]
+fn narrow_integers_wrap_in_their_own_type_and_sum_in_64_bits() {
+    let sandbox = Sandbox::new();
+    sandbox.npy("i8.npy", "|i1", &[2], &[100i8, -100]).npy("u8.npy", "|u1", &[2], &[200u8, 255]);
+    sandbox.npy("i32.npy", "<i4", &[2], &[i32::MAX; 2]).npy("bool.npy", "|b1", &[2], &[1u8, 0]);
+    assert_eq!(sandbox.json("run add i8.npy i8.npy"), json!({"dtype": "i8", "shape": [2], "value": [-56, 56]}));
+    assert_eq!(sandbox.json("run add i8.npy u8.npy"), json!({"dtype": "i16", "shape": [2], "value": [300, 155]}));
+    assert_eq!(sandbox.json("run add bool.npy bool.npy"), json!({"dtype": "bool", "shape": [2], "value": [1, 0]}));
+    assert_eq!(sandbox.json("run sum u8.npy"), json!({"dtype": "u64", "shape": [], "value": 455}));
+    assert_eq!(sandbox.stdout("run sum i32.npy"), "4294967294\n");
+    assert_eq!(sandbox.stdout("run dot i32.npy i32.npy"), "9223372028264841218\n");
+}
+
+#[test]
+fn u64_keeps_its_order_above_the_range_of_i64() {
+    let sandbox = Sandbox::new();
+    sandbox.npy("a.npy", "<u8", &[3], &[5, u64::MAX, 1 << 63]);
+    let results = ["min", "max", "argmax"].map(|op| sandbox.stdout(&format!("run {op} a.npy")));
+    assert_eq!(results, ["5\n", "18446744073709551615\n", "1\n"]);
+}
+
+#[test]
+fn nan_wins_a_min_or_max_and_argmax_gives_the_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "1 inf nan 2 nan");
+    let results = ["min", "max", "argmax"].map(|op| sandbox.stdout(&format!("run {op} a.txt")));
+    assert_eq!(results, ["nan\n", "nan\n", "2\n"]);
+    assert_eq!(sandbox.json("run max a.txt")["value"], "nan");
+}
+
+#[test]
+fn an_empty_sum_is_zero_and_an_empty_min_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox.npy::<f32>("empty.npy", "<f4", &[0], &[]);
+    assert_eq!(sandbox.stdout("run sum empty.npy"), "0.0\n");
+    assert_eq!(sandbox.json("run add empty.npy empty.npy")["value"], json!([]));
+    sandbox.refuses("run min empty.npy", "empty.npy is empty");
+}
+
+#[test]
+fn a_fortran_order_file_gives_what_its_row_major_twin_does() {
+    let sandbox = Sandbox::new();
+    sandbox.npy("c.npy", "<i4", &[2, 3], &[1, 2, 9, 9, 5, 6]);
+    sandbox.write("f.npy", npy("<i4", true, &[2, 3], &[1, 9, 2, 5, 9, 6]));
+    for file in ["c.npy", "f.npy"] {
+        assert_eq!(sandbox.stdout(&format!("run transpose {file}")), "1 9\n2 5\n9 6\n");
+        assert_eq!(sandbox.stdout(&format!("run add {file} f.npy")), "2 4 18\n18 10 12\n");
+        assert_eq!(sandbox.stdout(&format!("run argmax {file}")), "2\n");
+    }
+}
+
+#[test]
+fn a_row_and_a_column_of_text_are_the_same_vector_but_different_matrices() {
+    let sandbox = Sandbox::new();
+    sandbox.write("row.csv", "1,2,3\n").write("column.csv", "4\n5\n6\n");
+    assert_eq!(sandbox.stdout("run add row.csv column.csv"), "5\n7\n9\n");
+    assert_eq!(sandbox.stdout("run transpose column.csv"), "4 5 6\n");
+}
+
+#[test]
+fn dtype_converts_the_inputs_first() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "0.1 2.9").write("big.txt", "1 3000000000");
+    assert_eq!(sandbox.stdout("run add a.txt a.txt --dtype i32"), "0\n4\n");
+    assert_eq!(sandbox.json("run min a.txt --dtype float32"), json!({"dtype": "f32", "shape": [], "value": 0.1}));
+    sandbox.stdout("run add a.txt a.txt --dtype bf16 -o b.npy");
+    assert_eq!(sandbox.read("b.npy"), npy("<f4", false, &[2], &[205.0f32 / 1024.0, 5.8125]));
+    sandbox.refuses("run sum big.txt --dtype i32", "big.txt holds 3000000000, which i32 cannot");
+}
+
+#[test]
+fn a_fractional_alpha_makes_integers_floats_unless_dtype_forbids_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "1 2");
+    assert_eq!(sandbox.stdout("run axpy --alpha 3 a.txt a.txt"), "4\n8\n");
+    assert_eq!(sandbox.stdout("run axpy --alpha 0.5 a.txt a.txt"), "1.5\n3.0\n");
+    sandbox.refuses("run axpy --alpha 0.5 a.txt a.txt --dtype i32", "--alpha 0.5 is not a value of i32");
+}
+
+#[test]
+fn a_picture_is_an_array_of_its_samples() {
+    let sandbox = Sandbox::new();
+    sandbox.npy("grey.npy", "<u2", &[2, 3], &[1u16, 2, 3, 4, 5, 60_000]);
+    sandbox.stdout("run transpose grey.npy -o grey.png");
+    assert_eq!(sandbox.stdout("run transpose grey.png"), "1 2 3\n4 5 60000\n");
+}
