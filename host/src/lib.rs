@@ -21,8 +21,10 @@ pub mod op;
 mod ops;
 mod runtime;
 mod skeleton;
+pub mod streamed;
 
 pub use config::Config;
+pub use cust;
 pub use error::{DriverError, Error, Result};
 #[cfg(feature = "ops")]
 pub use ops::*;

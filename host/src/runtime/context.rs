@@ -1,20 +1,35 @@
 //! The one door through which calls reach the driver.
 
+use super::lock;
 use crate::{Error, Result};
 use cust::context::CurrentContext;
 use cust::error::{CudaError, CudaResult};
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
 /// A device's primary context. Everything made on the device holds it, and so keeps the device alive.
 #[derive(Debug)]
 pub(crate) struct Context {
     inner: cust::context::Context,
     first_fault: OnceLock<Error>,
+    /// Work is first ordered against other uses of its buffers, and then queued. Borrows keep conflicting work from
+    /// slipping in between, but a graph borrows nothing, so its replay takes this lock for itself.
+    queueing: RwLock<()>,
 }
 
 impl Context {
-    pub(super) fn new(device: cust::device::Device) -> Result<Self> {
-        Ok(Self { inner: cust::context::Context::new(device).map_err(explain)?, first_fault: OnceLock::new() })
+    /// A device that is already open gives the same context again.
+    pub(super) fn open(device: cust::device::Device) -> Result<Arc<Self>> {
+        static OPEN: Mutex<BTreeMap<i32, Weak<Context>>> = Mutex::new(BTreeMap::new());
+        let mut open = lock(&OPEN);
+        if let Some(known) = open.get(&device.as_raw()).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let inner = cust::context::Context::new(device).map_err(explain)?;
+        let context = Arc::new(Self { inner, first_fault: OnceLock::new(), queueing: RwLock::default() });
+        open.retain(|_, context| context.strong_count() > 0);
+        open.insert(device.as_raw(), Arc::downgrade(&context));
+        Ok(context)
     }
 
     /// Makes driver calls with this context current. After a kernel's fault, any failure names that fault.
@@ -32,7 +47,21 @@ impl Context {
 
     /// Whether both are the same device, even if it was opened twice.
     pub(super) fn is(&self, other: &Self) -> bool {
-        self.inner.as_raw() == other.inner.as_raw()
+        std::ptr::eq(self, other)
+    }
+
+    pub(super) fn as_raw(&self) -> cust::sys::CUcontext {
+        self.inner.as_raw()
+    }
+
+    /// Hold this from acquiring borrowed resources until their work is queued.
+    pub(super) fn queue_among_others(&self) -> RwLockReadGuard<'_, ()> {
+        self.queueing.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Hold this from acquiring a graph's resources until its replay is queued.
+    pub(super) fn queue_alone(&self) -> RwLockWriteGuard<'_, ()> {
+        self.queueing.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

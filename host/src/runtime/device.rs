@@ -2,6 +2,7 @@
 
 use super::context::{Context, explain};
 use super::program::Loaded;
+use super::staging::Staging;
 use super::{Capability, Properties, Simulator, Stream};
 use crate::error::supported;
 use crate::{Error, Result};
@@ -26,6 +27,7 @@ pub struct Device {
 #[derive(Debug)]
 pub(super) struct Opened {
     pub(super) loaded: Loaded,
+    pub(super) staging: Staging,
     properties: Properties,
     ordinal: u32,
     simulated: bool,
@@ -66,10 +68,17 @@ impl Device {
 
     pub(super) fn attach(ordinal: u32, simulated: bool) -> Result<Self> {
         let device = cust::device::Device::get_device(ordinal).map_err(explain)?;
-        let context = Arc::new(Context::new(device)?);
+        let context = Context::open(device)?;
         let properties = context.call(|| Properties::read(device))?;
         let capability = properties.capability;
-        let shared = Arc::new(Opened { loaded: Loaded::default(), properties, ordinal, simulated, context });
+        let shared = Arc::new(Opened {
+            loaded: Loaded::default(),
+            staging: Staging::default(),
+            properties,
+            ordinal,
+            simulated,
+            context,
+        });
         Ok(Self { shared, capability })
     }
 

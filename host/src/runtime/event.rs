@@ -1,7 +1,7 @@
 //! Marks in a stream, for waiting and for timing.
 
 use super::context::Context;
-use super::{Stream, raw};
+use super::{Device, Stream, raw};
 use crate::Result;
 use crate::error::{require, supported};
 use cust::event::{EventFlags, EventStatus};
@@ -17,6 +17,16 @@ pub struct Event {
 }
 
 impl Event {
+    fn new(device: &Device, flags: EventFlags) -> Result<Self> {
+        let inner = device.context().call(|| cust::event::Event::new(flags))?;
+        Ok(Self { inner, simulated: device.is_simulated(), context: device.context().clone() })
+    }
+
+    /// An event that is only waited for, which costs the GPU less.
+    pub(super) fn untimed(device: &Device) -> Result<Self> {
+        Self::new(device, EventFlags::DISABLE_TIMING)
+    }
+
     /// Waits until the work before it is done.
     pub fn synchronize(&self) -> Result<()> {
         self.context.call(|| self.inner.synchronize())
@@ -47,16 +57,20 @@ impl Drop for Event {
 impl Stream {
     /// Marks the end of the work queued so far.
     pub fn record(&self) -> Result<Event> {
-        let inner = self.enqueue([], |queue| {
-            let event = cust::event::Event::new(EventFlags::DEFAULT)?;
-            event.record(queue).map(|()| event)
-        })?;
-        Ok(Event { inner, simulated: self.device().is_simulated(), context: self.device().context().clone() })
+        let event = Event::new(self.device(), EventFlags::DEFAULT)?;
+        self.record_into(&event).map(|()| event)
+    }
+
+    /// Moves `event`, which is this device's, to the end of the work queued so far.
+    pub(super) fn record_into(&self, event: &Event) -> Result<()> {
+        self.outside_capture("record an event")?;
+        self.enqueue([], |queue| event.inner.record(queue))
     }
 
     /// Holds this stream's later work until `event`. Buffers need no such call: they order their own uses.
     pub fn wait(&self, event: &Event) -> Result<()> {
         require!(self.device().context().is(&event.context), "an event of one device was used on another's stream");
+        self.outside_capture("wait for an event")?;
         self.enqueue([], |queue| raw::wait_event(queue, &event.inner))
     }
 

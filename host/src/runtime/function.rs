@@ -2,6 +2,7 @@
 
 use super::resource::{Access, Resource};
 use super::shape::Extent;
+use super::signature::Parameter;
 use super::{Arguments, Dim3, Launch, Properties, Stream, lock, raw};
 use crate::Result;
 use crate::error::{require, supported};
@@ -23,12 +24,15 @@ struct Loaded {
     inner: cust::function::Function<'static>,
     name: String,
     parameters: Vec<usize>,
+    parameter_types: Vec<String>,
     registers: u32,
     static_shared: usize,
     local: usize,
     max_threads: u32,
     /// The most dynamic shared memory that the driver has been told to allow.
     dynamic_limit: Mutex<usize>,
+    /// The block that [`Launch::over`] last chose, and the dynamic shared memory that it chose it for.
+    chosen_block: Mutex<Option<(u32, usize)>>,
     module: Arc<Resource>,
 }
 
@@ -47,18 +51,21 @@ pub struct LaunchRecord {
 }
 
 impl Function {
-    pub(super) fn new(module: &Arc<Resource>, name: &str, parameters: Vec<usize>) -> Result<Self> {
+    pub(super) fn new(module: &Arc<Resource>, name: &str, parameters: Vec<Parameter>) -> Result<Self> {
+        let (parameter_types, parameters) = parameters.into_iter().unzip();
         module.context.call(|| {
             let inner = module.owned::<cust::module::Module>().get_function(name)?;
             let attribute = |which| inner.get_attribute(which).map(i32::unsigned_abs);
             Ok(Self(Arc::new(Loaded {
                 name: name.to_owned(),
                 parameters,
+                parameter_types,
                 registers: attribute(FunctionAttribute::NumRegisters)?,
                 static_shared: attribute(FunctionAttribute::SharedMemorySizeBytes)? as usize,
                 local: attribute(FunctionAttribute::LocalSizeBytes)? as usize,
                 max_threads: attribute(FunctionAttribute::MaxThreadsPerBlock)?,
                 dynamic_limit: Mutex::new(0),
+                chosen_block: Mutex::new(None),
                 module: module.clone(),
                 // SAFETY: the field above keeps the module loaded for as long as this handle lives.
                 inner: unsafe {
@@ -76,6 +83,11 @@ impl Function {
     /// The size of each parameter, in bytes. A Rust slice counts as two.
     pub fn parameter_sizes(&self) -> &[usize] {
         &self.0.parameters
+    }
+
+    /// The type of each parameter as the PTX declares it, such as `.f32` or `.b8[24]`.
+    pub fn parameter_types(&self) -> &[String] {
+        &self.0.parameter_types
     }
 
     /// Registers for each thread. On a simulated device this is an estimate.
@@ -147,15 +159,21 @@ impl Function {
     fn resolve(&self, shape: Launch) -> Result<(Dim3, Dim3)> {
         match shape.extent {
             Extent::Given { grid, block } => Ok((grid, block)),
-            Extent::Threads(len) => {
-                self.allow_shared(shape.shared)?;
-                // Above this, blocks gain no occupancy and leave a longer tail.
-                let limit = self.0.max_threads.min(256);
-                let suggest = || self.0.inner.suggested_launch_configuration(shape.shared, limit.into());
-                let (_, block) = self.0.module.context.call(suggest)?;
-                self.resolve(Launch::covering(len, 1, block))
-            }
+            Extent::Threads(len) => self.resolve(Launch::covering(len, 1, self.best_block(shape.shared)?)),
         }
+    }
+
+    fn best_block(&self, shared: usize) -> Result<u32> {
+        let mut chosen = lock(&self.0.chosen_block);
+        if let Some((block, _)) = chosen.filter(|&(_, chosen_for)| chosen_for == shared) {
+            return Ok(block);
+        }
+        self.allow_shared(shared)?;
+        // Above this, blocks gain no occupancy and leave a longer tail.
+        let limit = self.0.max_threads.min(256);
+        let (_, block) =
+            self.0.module.context.call(|| self.0.inner.suggested_launch_configuration(shared, limit.into()))?;
+        Ok(chosen.insert((block, shared)).0)
     }
 
     fn check_shape(&self, limits: &Properties, grid: Dim3, block: Dim3, dynamic: usize) -> Result<()> {

@@ -1,20 +1,18 @@
 //! PTX loaded on a device, and its constant memory.
 
 use super::resource::{Access, Resource};
-use super::{Device, Function, Stream, View, ViewMut, lock, raw, signature};
+use super::{Device, Function, Stream, View, ViewMut, raw, signature};
 use crate::error::require;
 use crate::{Error, Result};
 use bytemuck::Pod;
 use std::borrow::Cow;
 use std::ffi::CString;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, MutexGuard};
 
 /// Any PTX, compiled for a device. Kernels built with the project come through a [`Program`](super::Program) instead.
 #[derive(Debug)]
 pub struct Module {
     ptx: Cow<'static, str>,
-    /// Held by whoever may write the module's statics.
-    statics: Mutex<()>,
     pub(super) resource: Arc<Resource>,
 }
 
@@ -27,12 +25,12 @@ impl Module {
         if let Err(Error::Driver(error)) = &mut module {
             error.log = error.log.take().or_else(|| raw::compiler_log(&text));
         }
-        Ok(Self { ptx, statics: Mutex::default(), resource: Resource::new(context, module?) })
+        Ok(Self { ptx, resource: Resource::new(context, module?) })
     }
 
     /// The kernel called `name`.
     pub fn function(&self, name: &str) -> Result<Function> {
-        let parameters = signature::parameter_sizes(&self.ptx, name).ok_or_else(|| {
+        let parameters = signature::parameters(&self.ptx, name).ok_or_else(|| {
             let names = signature::kernel_names(&self.ptx).join(", ");
             Error::Invalid(format!("the PTX has no kernel called `{name}`; its kernels are: {names}"))
         })?;
@@ -43,7 +41,7 @@ impl Module {
     pub fn constant<'a>(&'a self, stream: &'a Stream, name: &str) -> Result<Constant<'a>> {
         let symbol = c_string(name, "the static's name")?;
         let (address, bytes) = self.resource.context.call(|| raw::global(self.resource.owned(), &symbol))?;
-        let exclusive = lock(&self.statics);
+        let exclusive = self.resource.hold();
         stream.enqueue([(&self.resource, Access::Write)], |_| Ok(()))?;
         Ok(Constant {
             memory: ViewMut(View::from_parts(&self.resource, address, bytes)),

@@ -2,6 +2,7 @@
 
 use super::buffer::byte_len;
 use super::context::Context;
+use super::transfer::same_length;
 use super::{Device, Stream, View, ViewMut};
 use crate::Result;
 use bytemuck::Pod;
@@ -48,23 +49,28 @@ impl Device {
     /// `len` zeros in page-locked host memory. It is slow to allocate, so reuse it.
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
         let size = byte_len::<T>(len)?.max(1);
-        let bytes = self.context().call(|| LockedBuffer::new(&0, size))?;
+        // SAFETY: every byte is written before any is read. cust's own constructor writes them one at a time.
+        let bytes = self.context().call(|| unsafe {
+            let mut bytes = LockedBuffer::<u8>::uninitialized(size)?;
+            bytes.as_mut_ptr().write_bytes(0, size);
+            Ok(bytes)
+        })?;
         Ok(Pinned { bytes, len, element: PhantomData, context: self.context().clone() })
     }
 }
 
-/// A queued copy. It owns its host memory until it is done, so nothing can touch that memory too early.
+/// A queued copy. It owns its host memory `M` until it is done, so nothing can touch that memory too early.
 #[derive(Debug)]
 #[must_use = "dropping it waits for the copy and frees the memory"]
-pub struct Pending<T> {
-    memory: Option<Pinned<T>>,
+pub struct Pending<M> {
+    memory: Option<M>,
     stream: Stream,
     done: Option<super::Event>,
 }
 
-impl<T> Pending<T> {
+impl<M> Pending<M> {
     /// Waits for the copy, and gives the memory back.
-    pub fn wait(mut self) -> Result<Pinned<T>> {
+    pub fn wait(mut self) -> Result<M> {
         self.finish()?;
         Ok(self.memory.take().expect("only this method takes the memory"))
     }
@@ -74,7 +80,7 @@ impl<T> Pending<T> {
     }
 }
 
-impl<T> Drop for Pending<T> {
+impl<M> Drop for Pending<M> {
     fn drop(&mut self) {
         if self.memory.is_some() {
             // A copy that cannot be waited for is on a faulted device, which runs nothing more.
@@ -85,18 +91,38 @@ impl<T> Drop for Pending<T> {
 
 impl Stream {
     /// Queues a copy to the device, and returns at once.
-    pub fn queue_upload<'a, T: Pod>(&self, from: Pinned<T>, to: impl Into<ViewMut<'a, T>>) -> Result<Pending<T>> {
+    pub fn queue_upload<'a, T: Pod>(
+        &self,
+        from: Pinned<T>,
+        to: impl Into<ViewMut<'a, T>>,
+    ) -> Result<Pending<Pinned<T>>> {
         // SAFETY: the `Pending` keeps the memory out of reach until the copy is done.
         self.pending(from, |from| unsafe { self.start_upload(from, to.into()) })
     }
 
     /// Queues a copy from the device, and returns at once.
-    pub fn queue_download<'a, T: Pod>(&self, from: impl Into<View<'a, T>>, to: Pinned<T>) -> Result<Pending<T>> {
+    pub fn queue_download<'a, T: Pod>(
+        &self,
+        from: impl Into<View<'a, T>>,
+        to: Pinned<T>,
+    ) -> Result<Pending<Pinned<T>>> {
         // SAFETY: the `Pending` keeps the memory out of reach until the copy is done.
         self.pending(to, |to| unsafe { self.start_download(from.into(), to) })
     }
 
-    fn pending<T: Pod>(&self, memory: Pinned<T>, start: impl FnOnce(&mut [T]) -> Result<()>) -> Result<Pending<T>> {
+    /// Queues a copy within the host, and returns at once. Waiting gives back `[from, to]`.
+    pub fn queue_copy_on_host<T: Pod>(&self, from: Pinned<T>, to: Pinned<T>) -> Result<Pending<[Pinned<T>; 2]>> {
+        same_length(from.len(), to.len())?;
+        self.pending([from, to], |[from, to]| {
+            let (bytes, [from, to]) = (size_of_val(&**from), [from, to].map(|side| side.as_mut_ptr() as usize));
+            // SAFETY: both sides have that many bytes, and the `Pending` keeps them out of reach until the copy is done.
+            let copy = move || unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
+            self.enqueue([], |queue| queue.add_callback(Box::new(copy)))
+        })
+    }
+
+    fn pending<M>(&self, memory: M, start: impl FnOnce(&mut M) -> Result<()>) -> Result<Pending<M>> {
+        self.outside_capture("queue a copy of pinned memory")?;
         let mut pending = Pending { memory: None, stream: self.clone(), done: None };
         start(pending.memory.insert(memory))?;
         pending.done = Some(self.record()?);

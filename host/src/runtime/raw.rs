@@ -1,10 +1,12 @@
 //! The driver calls that cust lacks or gets wrong. Each needs its context to be current.
 
+pub(super) mod graph;
 pub(super) mod texture;
 
 use cust::error::{CudaError, CudaResult};
-use cust::sys::{CUevent, CUmodule, CUresult};
+use cust::sys::{CUcontext, CUevent, CUmodule, CUresult, CUstream};
 use std::ffi::{CStr, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr::{null_mut, without_provenance_mut};
 use warpsmith_driver::api;
 
@@ -80,6 +82,31 @@ pub(super) fn allow_dynamic_shared(function: &cust::function::Function<'_>, byte
     let bytes = bytes.try_into().unwrap_or(i32::MAX);
     // SAFETY: the function is loaded.
     check(unsafe { api::cuFuncSetAttribute(function.to_raw(), MAX_DYNAMIC_SHARED_SIZE, bytes) })
+}
+
+/// A raw stream as cust's, which has no such constructor.
+///
+/// # Safety
+/// `stream` must be alive whenever the result is used.
+pub(super) unsafe fn wrap_stream(stream: CUstream) -> ManuallyDrop<cust::stream::Stream> {
+    // SAFETY: cust's stream is one handle.
+    ManuallyDrop::new(unsafe { std::mem::transmute::<CUstream, cust::stream::Stream>(stream) })
+}
+
+/// cust's own constructor drops this flag.
+pub(super) fn non_blocking_stream() -> CudaResult<ManuallyDrop<cust::stream::Stream>> {
+    const NON_BLOCKING: u32 = 1;
+    let mut stream = null_mut();
+    // SAFETY: `stream` is writable, and alive if the call succeeds.
+    unsafe { check(api::cuStreamCreate(&mut stream, NON_BLOCKING)).map(|()| wrap_stream(stream)) }
+}
+
+/// # Safety
+/// `stream` must be null or alive.
+pub(super) unsafe fn context_of(stream: CUstream) -> CudaResult<CUcontext> {
+    let mut context = null_mut();
+    // SAFETY: as the caller promises, and `context` is writable.
+    check(unsafe { api::cuStreamGetCtx(stream, &mut context) }).map(|()| context)
 }
 
 /// cust's own wait consumes the event.

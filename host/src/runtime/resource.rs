@@ -1,50 +1,73 @@
 //! What keeps queued work safe: ordering between streams, and no freeing while work is pending.
 
 use super::context::Context;
-use super::lock;
+use super::{lock, raw};
 use crate::Result;
 use crate::error::require;
+use cust::error::CudaResult;
 use cust::event::{Event, EventFlags};
 use cust::stream::{StreamFlags, StreamWaitEventFlags};
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 /// A driver stream. Resources hold it to learn when their work is done.
 #[derive(Debug)]
 pub(crate) struct Queue {
-    pub(super) inner: cust::stream::Stream,
-    /// Set once the stream's last handle is gone and its work is done.
-    retired: AtomicBool,
+    pub(super) inner: ManuallyDrop<cust::stream::Stream>,
+    is_borrowed: bool,
+    /// Cleared once the stream's last handle is gone and its work is done. No call is made on it after that.
+    live: RwLock<bool>,
     pub(super) context: Arc<Context>,
 }
 
 impl Queue {
     pub(super) fn new(context: &Arc<Context>) -> Result<Arc<Self>> {
         let inner = context.call(|| cust::stream::Stream::new(StreamFlags::DEFAULT, None))?;
-        Ok(Arc::new(Self { inner, retired: AtomicBool::new(false), context: context.clone() }))
+        Ok(Self::around(context, ManuallyDrop::new(inner), false))
+    }
+
+    /// A queue that is not ordered against the default stream, so other code's use of that cannot spoil a capture.
+    pub(super) fn for_capture(context: &Arc<Context>) -> Result<Arc<Self>> {
+        Ok(Self::around(context, context.call(raw::non_blocking_stream)?, false))
+    }
+
+    /// # Safety
+    /// `stream` must be the context's, and stay alive until the queue is retired.
+    pub(super) unsafe fn borrowing(context: &Arc<Context>, stream: cust::sys::CUstream) -> Arc<Self> {
+        // SAFETY: as the caller promises.
+        Self::around(context, unsafe { raw::wrap_stream(stream) }, true)
+    }
+
+    fn around(context: &Arc<Context>, inner: ManuallyDrop<cust::stream::Stream>, is_borrowed: bool) -> Arc<Self> {
+        Arc::new(Self { inner, is_borrowed, live: RwLock::new(true), context: context.clone() })
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
-        self.context.call(|| self.inner.synchronize())
+        self.if_live(|| self.inner.synchronize())
     }
 
     pub(super) fn retire(&self) {
         // A stream that cannot be waited for has faulted, and runs nothing more.
         let _ = self.synchronize();
-        self.retired.store(true, Ordering::Release);
+        *self.live.write().unwrap_or_else(PoisonError::into_inner) = false;
     }
 
     fn is_live(&self) -> bool {
-        !self.retired.load(Ordering::Acquire)
+        *self.live.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn if_live(&self, calls: impl FnOnce() -> CudaResult<()>) -> Result<()> {
+        let live = self.live.read().unwrap_or_else(PoisonError::into_inner);
+        if *live { self.context.call(calls) } else { Ok(()) }
     }
 
     /// Holds this queue's later work until `other`'s present work is done.
     fn follow(&self, other: &Self) -> Result<()> {
-        if std::ptr::eq(self, other) || !other.is_live() {
+        if std::ptr::eq(self, other) {
             return Ok(());
         }
-        self.context.call(|| {
+        other.if_live(|| {
             let event = Event::new(EventFlags::DISABLE_TIMING)?;
             event.record(&other.inner)?;
             self.inner.wait_event(event, StreamWaitEventFlags::DEFAULT)
@@ -54,12 +77,16 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.context.bind();
+        if !self.is_borrowed {
+            self.context.bind();
+            // SAFETY: the stream is ours, and is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.inner) };
+        }
     }
 }
 
 /// How queued work uses a resource.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     Read,
     Write,
@@ -71,6 +98,7 @@ pub(crate) struct Resource {
     /// Frees the thing when dropped. It comes before `context`, which must outlive it.
     owned: Box<dyn Any + Send + Sync>,
     usage: Mutex<Usage>,
+    holder: Mutex<()>,
     pub(super) context: Arc<Context>,
 }
 
@@ -83,21 +111,34 @@ struct Usage {
 
 impl Resource {
     pub(super) fn new(context: &Arc<Context>, owned: impl Any + Send + Sync) -> Arc<Self> {
-        Arc::new(Self { owned: Box::new(owned), usage: Mutex::default(), context: context.clone() })
+        Arc::new(Self {
+            owned: Box::new(owned),
+            usage: Mutex::default(),
+            holder: Mutex::default(),
+            context: context.clone(),
+        })
     }
 
     pub(super) fn owned<T: Any>(&self) -> &T {
         self.owned.downcast_ref().expect("a resource is asked only for the type that it was made with")
     }
 
+    /// Keeps out every other writer that cannot borrow the resource: a module's statics and graphs have only this.
+    pub(super) fn hold(&self) -> MutexGuard<'_, ()> {
+        lock(&self.holder)
+    }
+
+    pub(super) fn check_device(&self, queue: &Queue) -> Result<()> {
+        let is_same = self.context.is(&queue.context);
+        require!(is_same, "a buffer, texture or module of one device was used on another's stream");
+        Ok(())
+    }
+
     /// Orders the next work on `queue` after all earlier work that conflicts with it. One stream alone records no event.
     ///
-    /// A writer must borrow the resource exclusively, so that all the earlier work is already queued.
+    /// A writer must borrow the resource exclusively or queue alone, so that all the earlier work is already queued.
     pub(super) fn acquire(&self, queue: &Arc<Queue>, access: Access) -> Result<()> {
-        require!(
-            self.context.is(&queue.context),
-            "a buffer, texture or module of one device was used on another's stream"
-        );
+        self.check_device(queue)?;
         let usage = &mut *lock(&self.usage);
         let is_this = |other: &Arc<Queue>| Arc::ptr_eq(other, queue);
         match access {
@@ -120,7 +161,7 @@ impl Resource {
 
 impl Drop for Resource {
     fn drop(&mut self) {
-        for user in std::mem::take(&mut *lock(&self.usage)).users.iter().filter(|user| user.is_live()) {
+        for user in std::mem::take(&mut *lock(&self.usage)).users {
             // A stream that cannot be waited for has faulted, and runs nothing more.
             let _ = user.synchronize();
         }

@@ -17,6 +17,13 @@ pub(super) struct Pool {
     counter: OnceLock<Buffer<u32>>,
 }
 
+impl Pool {
+    /// A pool whose counter `origin` zeroes now, so that the graph need not at every replay.
+    pub(super) fn for_capture(origin: &Stream) -> Result<Self> {
+        Ok(Self { counter: origin.zeros(1)?.into(), ..Self::default() })
+    }
+}
+
 /// A buffer on loan from a stream. Dropping it does not wait: whoever borrows it next queues behind its work.
 pub(crate) struct Scratch<'a, T> {
     typed: Buffer<T>,

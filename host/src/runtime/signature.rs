@@ -1,11 +1,14 @@
-//! The sizes of a kernel's parameters, read from its PTX. The driver checks no argument, so we do.
+//! The types and sizes of a kernel's parameters, read from its PTX. The driver checks no argument, so we do.
 
-/// The size in bytes of each parameter of the kernel `name`, or `None` if the text declares no such kernel.
-pub(super) fn parameter_sizes(ptx: &str, name: &str) -> Option<Vec<usize>> {
+/// A parameter's type, such as `.u32` or `.b8[24]`, and its size in bytes.
+pub(super) type Parameter = (String, usize);
+
+/// The parameters of the kernel `name`, or `None` if the text declares no such kernel.
+pub(super) fn parameters(ptx: &str, name: &str) -> Option<Vec<Parameter>> {
     let ptx = without_comments(ptx);
     let rest = entries(&ptx).find_map(|(entry, rest)| (entry == name).then_some(rest))?;
     let list = rest.strip_prefix('(').and_then(|rest| rest.split_once(')')).map_or("", |(list, _)| list);
-    list.split(',').filter(|parameter| !parameter.trim().is_empty()).map(size).collect()
+    list.split(',').filter(|parameter| !parameter.trim().is_empty()).map(parameter).collect()
 }
 
 /// The names of the kernels that the text declares.
@@ -23,15 +26,17 @@ fn entries(ptx: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// The size of `.param .u64 .ptr .align 4 x` or `.param .align 8 .b8 x[24]`.
-fn size(parameter: &str) -> Option<usize> {
-    let (declaration, lengths) = parameter.split_once('[').unwrap_or((parameter, ""));
-    let bits = declaration.split('.').skip(1).find_map(|word| match word.split_whitespace().next()? {
-        "f16x2" => Some(32),
-        word => word.strip_prefix(['b', 's', 'u', 'f'])?.parse::<usize>().ok(),
+/// Reads `.param .u64 .ptr .align 4 x` or `.param .align 8 .b8 x[24]`.
+fn parameter(text: &str) -> Option<Parameter> {
+    let (declaration, lengths) = text.split_at(text.find('[').unwrap_or(text.len()));
+    let mut words = declaration.split('.').skip(1).filter_map(|word| word.split_whitespace().next());
+    let (element, bits) = words.find_map(|word| match word {
+        "f16x2" => Some((word, 32)),
+        _ => Some((word, word.strip_prefix(['b', 's', 'u', 'f'])?.parse::<usize>().ok()?)),
     })?;
-    let mut lengths = lengths.split(['[', ']']).map(str::trim).filter(|len| !len.is_empty());
-    lengths.try_fold(bits / 8, |size, len| size.checked_mul(len.parse().ok()?))
+    let mut counts = lengths.split(['[', ']']).map(str::trim).filter(|len| !len.is_empty());
+    let size = counts.try_fold(bits / 8, |size, len| size.checked_mul(len.parse().ok()?))?;
+    Some((format!(".{element}{}", lengths.trim_end()), size))
 }
 
 fn without_comments(mut ptx: &str) -> String {
@@ -63,14 +68,15 @@ mod tests {
     "#;
 
     #[test]
-    fn sizes_cover_pointers_structs_and_scalars() {
-        assert_eq!(parameter_sizes(PTX, "add_f32"), Some(vec![8, 48, 4]));
-        assert_eq!(parameter_sizes(PTX, "add"), Some(vec![]));
+    fn parameters_cover_pointers_structs_and_scalars() {
+        let expected = [(".u64", 8), (".b8[48]", 48), (".f32", 4)].map(|(name, size)| (name.to_owned(), size));
+        assert_eq!(parameters(PTX, "add_f32").unwrap(), expected);
+        assert_eq!(parameters(PTX, "add"), Some(vec![]));
     }
 
     #[test]
     fn comments_and_strings_declare_no_kernel() {
         assert_eq!(kernel_names(PTX), ["add_f32", "add"]);
-        assert_eq!(parameter_sizes(PTX, "commented"), None);
+        assert_eq!(parameters(PTX, "commented"), None);
     }
 }

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::error::supported;
 use warpsmith_driver::simulated;
 
-pub use simulated::{Counters, Profile};
+pub use simulated::{Counters, Location, Profile, SourceLine, Traffic};
 
 /// Options for a simulated device. Each one opened is independent, so a fault on one spares the others.
 #[derive(Clone, Debug, Default)]

@@ -1,5 +1,6 @@
 //! Streams, and the choice of launch shapes that travels with them.
 
+use super::graph::Recording;
 use super::resource::{Access, Queue, Resource};
 use super::scratch::Pool;
 use super::{Device, LaunchRecord, lock};
@@ -23,6 +24,7 @@ pub struct Stream {
 pub(super) struct Owner {
     pub(super) queue: Arc<Queue>,
     pub(super) scratch: Pool,
+    pub(super) recording: Option<Recording>,
     device: Device,
 }
 
@@ -34,8 +36,24 @@ impl Drop for Owner {
 
 impl Stream {
     pub(super) fn new(device: &Device) -> Result<Self> {
-        let owner = Owner { queue: Queue::new(device.context())?, scratch: Pool::default(), device: device.clone() };
-        Ok(Self { shared: Arc::new(owner), policy: Policy::Default, trace: None })
+        Ok(Self::on(device, Queue::new(device.context())?))
+    }
+
+    pub(super) fn on(device: &Device, queue: Arc<Queue>) -> Self {
+        let owner = Owner { queue, scratch: Pool::default(), recording: None, device: device.clone() };
+        Self { shared: Arc::new(owner), policy: Policy::Default, trace: None }
+    }
+
+    /// A new queue on the same device, whose ops choose and trace their launches as this one's do.
+    pub(crate) fn sibling(&self) -> Result<Self> {
+        Ok(Self { shared: self.device().stream()?.shared, ..self.clone() })
+    }
+
+    /// A sibling whose work goes into `recording`.
+    pub(super) fn recording(&self, recording: Recording) -> Result<Self> {
+        let (queue, device) = (Queue::for_capture(self.device().context())?, self.device().clone());
+        let owner = Owner { queue, scratch: Pool::for_capture(self)?, recording: Some(recording), device };
+        Ok(Self { shared: Arc::new(owner), ..self.clone() })
     }
 
     /// The device that runs the work.
@@ -45,6 +63,7 @@ impl Stream {
 
     /// Waits until all the queued work is done. A kernel's fault shows here.
     pub fn synchronize(&self) -> Result<()> {
+        self.outside_capture("wait for the stream")?;
         self.shared.queue.synchronize()
     }
 
@@ -62,6 +81,10 @@ impl Stream {
         work: impl FnOnce(&cust::stream::Stream) -> CudaResult<T>,
     ) -> Result<T> {
         let queue = &self.shared.queue;
+        if let Some(recording) = &self.shared.recording {
+            return recording.add(queue, uses, work);
+        }
+        let _queueing = queue.context.queue_among_others();
         for (resource, access) in uses {
             resource.acquire(queue, access)?;
         }

@@ -1,8 +1,8 @@
-//! Copies between ordinary slices and the device, and within the device.
+//! Copies between ordinary slices and the device, and within either.
 
 use super::{Buffer, Stream, View, ViewMut};
-use crate::Result;
 use crate::error::require;
+use crate::{Error, Result};
 use bytemuck::Pod;
 use cust::memory::{AsyncCopyDestination, DevicePointer, DeviceSlice};
 
@@ -16,24 +16,36 @@ impl Stream {
 
     /// Copies `from` to the device. The slice is free to change once this returns.
     pub fn upload_into<'a, T: Pod>(&self, from: &[T], to: impl Into<ViewMut<'a, T>>) -> Result<()> {
-        // SAFETY: the copy is over before the borrow is.
-        unsafe { self.start_upload(from, to.into()) }?;
-        self.synchronize()
+        let to = to.into();
+        same_length(from.len(), to.len())?;
+        match &self.shared.recording {
+            // The graph keeps the slice as it is now, on the device.
+            Some(recording) => self.copy(&recording.origin.upload(from)?, to),
+            None => self.upload_staged(bytemuck::cast_slice(from), to.cast()?),
+        }
     }
 
     /// Waits for the work that writes `from`, and gives its elements.
     pub fn download<'a, T: Pod>(&self, from: impl Into<View<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut data = bytemuck::zeroed_vec(from.len());
+        let no_room = |()| Error::Unsupported(format!("the host has no room for a download of {} bytes", from.bytes()));
+        let mut data = bytemuck::try_zeroed_vec(from.len()).map_err(no_room)?;
         self.download_into(from, &mut data)?;
         Ok(data)
     }
 
     /// Waits for the work that writes `from`, and copies its elements into `to`.
     pub fn download_into<'a, T: Pod>(&self, from: impl Into<View<'a, T>>, to: &mut [T]) -> Result<()> {
-        // SAFETY: the copy is over before the borrow is.
-        unsafe { self.start_download(from.into(), to) }?;
-        self.synchronize()
+        let from = from.into();
+        same_length(from.len(), to.len())?;
+        self.outside_capture("download")?;
+        self.download_staged(from.cast()?, bytemuck::cast_slice_mut(to))
+    }
+
+    /// Waits for the queued work, and then copies within the host.
+    pub fn copy_on_host<T: Pod>(&self, from: &[T], to: &mut [T]) -> Result<()> {
+        same_length(from.len(), to.len())?;
+        self.synchronize().map(|()| to.copy_from_slice(from))
     }
 
     /// Queues a copy within the device.
@@ -70,7 +82,7 @@ impl Stream {
     }
 }
 
-fn same_length(from: usize, to: usize) -> Result<()> {
+pub(super) fn same_length(from: usize, to: usize) -> Result<()> {
     require!(from == to, "cannot copy {from} elements into a place for {to}");
     Ok(())
 }

@@ -59,6 +59,16 @@ impl<'a, T: Pod> View<'a, T> {
         self.address.is_multiple_of(bytes as u64)
     }
 
+    /// Consecutive parts of `len` elements, of which the last may be shorter.
+    pub(super) fn chunks(self, len: usize) -> impl Iterator<Item = Self> {
+        let part = move |start| Self {
+            address: self.address + (start * size_of::<T>()) as u64,
+            len: len.min(self.len - start),
+            ..self
+        };
+        (0..self.len).step_by(len).map(part)
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.len * size_of::<T>()
     }

@@ -2,6 +2,7 @@
 
 mod matrix;
 mod reduction;
+mod runtime;
 mod vector;
 
 use warpsmith::{Device, Stream};

@@ -1,0 +1,69 @@
+//! The built-in element-wise ops and reductions, on host data.
+
+use super::{Start, fold_chunks, map, partials, transform};
+use crate::{Element, Result, Stream, reduction, vector};
+use warpsmith_device::Number;
+use warpsmith_kernels::reduction::fold::{ArgMax, Fold};
+
+/// [`vector::add`] on host data.
+pub fn add<T: Element>(stream: &Stream, a: &[T], b: &[T], sum: &mut [T]) -> Result<()> {
+    map(stream, [a, b], sum, |stream, [a, b], sum| vector::add(stream, a, b, sum))
+}
+
+/// [`vector::mul`] on host data.
+pub fn mul<T: Element>(stream: &Stream, a: &[T], b: &[T], product: &mut [T]) -> Result<()> {
+    map(stream, [a, b], product, |stream, [a, b], product| vector::mul(stream, a, b, product))
+}
+
+/// [`vector::axpy`] on host data.
+pub fn axpy<T: Element>(stream: &Stream, alpha: T, x: &[T], y: &mut [T]) -> Result<()> {
+    transform(stream, [x], y, Start::Uploaded, &|stream, [x], y| vector::axpy(stream, alpha, x, y))
+}
+
+/// [`reduction::sum`] of host data.
+///
+/// ```
+/// # let stream = warpsmith::Device::simulated()?.stream()?;
+/// assert_eq!(warpsmith::streamed::sum(&stream, &[1.0, 2.0, 3.0])?, 6.0);
+/// # Ok::<(), warpsmith::Error>(())
+/// ```
+pub fn sum<T: Element>(stream: &Stream, input: &[T]) -> Result<T::Sum> {
+    partials(stream, [input], |stream, [input]| reduction::sum(stream, input)).map(|sums| total(&sums))
+}
+
+/// [`reduction::dot`] of host data.
+pub fn dot<T: Element>(stream: &Stream, a: &[T], b: &[T]) -> Result<T::Sum> {
+    partials(stream, [a, b], |stream, [a, b]| reduction::dot(stream, a, b)).map(|sums| total(&sums))
+}
+
+/// [`reduction::min`] of host data.
+pub fn min<T: Element>(stream: &Stream, input: &[T]) -> Result<T> {
+    let least = partials(stream, [input], |stream, [input]| reduction::min(stream, input))?;
+    Ok(least.into_iter().fold(T::HIGHEST, T::lesser))
+}
+
+/// [`reduction::max`] of host data.
+pub fn max<T: Element>(stream: &Stream, input: &[T]) -> Result<T> {
+    let greatest = partials(stream, [input], |stream, [input]| reduction::max(stream, input))?;
+    Ok(greatest.into_iter().fold(T::LOWEST, T::greater))
+}
+
+/// [`reduction::argmax`] of host data.
+pub fn argmax<T: Element>(stream: &Stream, input: &[T]) -> Result<usize> {
+    let winners =
+        fold_chunks(stream, [input], &|stream, [chunk], start| Ok(start + reduction::argmax(stream, chunk)?))?;
+    let terms = winners.into_iter().map(|index| ArgMax::term(index, input[index]));
+    Ok(ArgMax::finish(terms.fold(ArgMax::IDENTITY, ArgMax::combine)) as usize)
+}
+
+/// Adds in pairs, so that rounding error grows only with the logarithm of the number of chunks.
+fn total<S: Number>(sums: &[S]) -> S {
+    match sums {
+        [] => S::ZERO,
+        [only] => *only,
+        _ => {
+            let (first, second) = sums.split_at(sums.len() / 2);
+            total(first).plus(total(second))
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Textures, read back by a kernel.
+
+use super::{assert_mentions, stream};
+use warpsmith::{Address, Arguments, Filter, Launch, Module, Sampling, Texel};
+
+/// Fetches the first channel at each point of a texture that holds `texels`.
+fn sample<T: Texel, const D: usize>(
+    size: [usize; D],
+    texels: &[T],
+    sampling: Sampling,
+    points: &[[f32; D]],
+) -> Vec<f32> {
+    let stream = stream();
+    let coordinates = ["%f0", "%f0, %f1", "%f0, %f1, %f2, %f3"][D - 1];
+    let ptx = include_str!("sample.ptx").replace("GEOMETRY", &format!("{D}d")).replace("COORDINATES", coordinates);
+    let kernel = Module::load(stream.device(), ptx).unwrap().function("sample").unwrap();
+    let mut texture = stream.texture::<T, D>(size, sampling).unwrap();
+    texture.write(&stream, &stream.upload(texels).unwrap()).unwrap();
+
+    let padded: Vec<[f32; 4]> = points.iter().map(|point| std::array::from_fn(|axis| point[axis.min(D - 1)])).collect();
+    let (points, mut out) = (stream.upload(&padded).unwrap(), stream.alloc(points.len()).unwrap());
+    let shape = Launch::new(1, points.len() as u32);
+    // SAFETY: each thread has its own point and its own result.
+    unsafe { kernel.launch(&stream, shape, Arguments::new().texture(&texture).pointer(&points).pointer_mut(&mut out)) }
+        .unwrap();
+    stream.download(&out).unwrap()
+}
+
+/// Checks that texel `i`, counted x fastest, reads as `i` at its centre.
+fn reads_back<const D: usize>(size: [usize; D]) {
+    let texels: Vec<f32> = (0..size.iter().product()).map(|index: usize| index as f32).collect();
+    let centre = |index: usize| {
+        std::array::from_fn(|axis| (index / size[..axis].iter().product::<usize>() % size[axis]) as f32 + 0.5)
+    };
+    let centres: Vec<_> = (0..texels.len()).map(centre).collect();
+    assert_eq!(sample(size, &texels, Sampling::default(), &centres), texels, "{size:?}");
+}
+
+#[test]
+fn textures_1_7_and_257_texels_wide_read_back_in_every_dimension() {
+    for width in [1, 7, 257] {
+        reads_back([width]);
+        reads_back([width, 3]);
+        reads_back([width, 1, 3]);
+    }
+    reads_back([7, 3, 2]);
+}
+
+#[test]
+fn each_address_mode_answers_beyond_the_edge_in_its_own_way() {
+    let beyond = |address| {
+        sample([4], &[1f32, 2.0, 3.0, 4.0], Sampling::default().normalized_coordinates().address(address), &[[1.375]])
+            [0]
+    };
+    assert_eq!([Address::Clamp, Address::Border, Address::Wrap, Address::Mirror].map(beyond), [4.0, 0.0, 2.0, 3.0]);
+}
+
+#[test]
+fn bytes_read_from_0_to_1_and_blend_between_centres() {
+    let read =
+        sample([2, 1], &[[0u8; 4], [255; 4]], Sampling::default().filter(Filter::Linear), &[[1.5, 0.5], [0.75, 0.5]]);
+    assert!(read[0] == 1.0 && (read[1] - 0.25).abs() < 1.0 / 256.0, "{read:?}");
+}
+
+#[test]
+fn a_texture_that_the_hardware_would_misread_is_refused() {
+    let (stream, plain) = (stream(), Sampling::default());
+    assert_mentions(stream.texture::<f32, 2>([0, 4], plain), "no texels");
+    assert_mentions(stream.texture::<f32, 2>([4, 1 << 20], plain), "exceeds");
+    assert_mentions(stream.texture::<f32, 1>([4], plain.address(Address::Wrap)), "normalised");
+    assert_mentions(stream.texture::<u32, 1>([4], plain.filter(Filter::Linear)), "cannot be filtered");
+}
