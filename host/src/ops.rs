@@ -1,6 +1,7 @@
 //! The built-in ops, one module for each family of kernels.
 
 pub mod matrix;
+pub mod raytrace;
 pub mod reduction;
 pub mod vector;
 
@@ -23,6 +24,7 @@ pub fn built_in() -> Vec<Op> {
         reduction::describe::min(),
         reduction::describe::max(),
         reduction::describe::argmax(),
+        raytrace::flat::describe(),
     ]
 }
 

@@ -5,5 +5,6 @@
 #![no_std]
 
 pub mod matrix;
+pub mod raytrace;
 pub mod reduction;
 pub mod vector;

@@ -1,6 +1,7 @@
 //! The library as its users call it: on the first GPU if there is one, and otherwise on the simulator.
 
 mod matrix;
+mod raytrace;
 mod reduction;
 mod runtime;
 mod vector;

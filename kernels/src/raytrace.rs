@@ -1,0 +1,34 @@
+//! Pictures of spheres.
+//!
+//! A pixel is a `u32` whose bytes in memory are red, green, blue and alpha.
+
+pub mod flat;
+
+use bytemuck::{Pod, Zeroable};
+
+/// A ball of one colour.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C, align(16))]
+pub struct Sphere {
+    /// Where it is.
+    pub center: [f32; 3],
+    /// How large it is. It must not be negative.
+    pub radius: f32,
+    /// Red, green and blue, from 0 to 1, as a screen shows them.
+    pub color: [f32; 3],
+    /// The share of its light that is a mirror image, from 0 to 1.
+    pub reflectivity: f32,
+}
+
+impl Sphere {
+    /// A sphere that mirrors nothing.
+    pub const fn new(center: [f32; 3], radius: f32, color: [f32; 3]) -> Self {
+        Self { center, radius, color, reflectivity: 0.0 }
+    }
+}
+
+/// Rounds red, green, blue and alpha, each from 0 to 1, to a pixel.
+#[inline(always)]
+fn pixel(channels: [f32; 4]) -> u32 {
+    u32::from_le_bytes(channels.map(|level| cuda_std::GpuFloat::mul_add(level, 255.0, 0.5) as u8))
+}
