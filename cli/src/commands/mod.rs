@@ -2,6 +2,7 @@
 
 mod check;
 mod devices;
+mod launch;
 mod run;
 pub mod tour;
 
@@ -27,6 +28,7 @@ macro_rules! commands {
 
 commands! {
     Run => run,
+    Launch => launch,
     Check => check,
     Devices => devices,
 }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod launch;
 mod outputs;
 mod run;
 mod sandbox;

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use warpsmith::{Stream, vector};
+use warpsmith::{Stream, streamed};
 
 use super::Two;
 use super::job::Job;
-use super::working::{CHUNK, widen, with_working};
+use super::working::{widen, with_working};
 use crate::error::{Error, Result};
 use crate::files::{Array, Dtype, Element, Number, Order};
 
@@ -56,10 +56,10 @@ fn combine(job: &Job, [a, b]: [&Path; 2], mut operation: Operation) -> Result<()
 
     let order = if a.order() == b.order() { a.order() } else { Order::RowMajor };
     let a = widen(a.converted(dtype).read_all()?.into_order(order));
-    let mut b = widen(b.converted(dtype).read_all()?.into_order(order));
+    let b = widen(b.converted(dtype).read_all()?.into_order(order));
     let stream = job.stream(a.len())?;
-    with_working!(a.dtype(), T => operation.apply::<T>(&stream, a.values(), b.values_mut()))?;
-    destination.deliver(&b.cast(dtype))
+    let result = with_working!(a.dtype(), T => operation.apply::<T>(&stream, a, b))?;
+    destination.deliver(&result.cast(dtype))
 }
 
 /// The type of a Python number times an array.
@@ -80,22 +80,17 @@ fn factor_as(dtype: Dtype, alpha: Number) -> Result<Number> {
 }
 
 impl Operation {
-    /// Leaves the result in `b`.
-    fn apply<T: warpsmith::Element + Element>(self, stream: &Stream, a: &[T], b: &mut [T]) -> Result<()> {
-        for (a, b) in a.chunks(CHUNK).zip(b.chunks_mut(CHUNK)) {
-            let (x, mut y) = (stream.upload(a)?, stream.upload(b)?);
-            if let Self::Axpy(alpha) = self {
-                vector::axpy(stream, T::from_number(alpha), &x, &mut y)?;
-                stream.download_into(&y, b)?;
-                continue;
+    fn apply<T: warpsmith::Element + Element>(self, stream: &Stream, a: Array, mut b: Array) -> Result<Array> {
+        let binary = match self {
+            Self::Add => streamed::add::<T>,
+            Self::Mul => streamed::mul::<T>,
+            Self::Axpy(alpha) => {
+                streamed::axpy(stream, T::from_number(alpha), a.values(), b.values_mut())?;
+                return Ok(b);
             }
-            let mut result = stream.alloc(a.len())?;
-            match self {
-                Self::Mul => vector::mul(stream, &x, &y, &mut result)?,
-                _ => vector::add(stream, &x, &y, &mut result)?,
-            }
-            stream.download_into(&result, b)?;
-        }
-        Ok(())
+        };
+        let mut result = Array::zeros(a.dtype(), a.shape()).reshaped(a.shape(), a.order());
+        binary(stream, a.values(), b.values(), result.values_mut())?;
+        Ok(result)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use warpsmith::{Stream, reduction};
+use warpsmith::{Stream, streamed};
 
 use super::Two;
 use super::job::Job;
@@ -19,10 +19,7 @@ pub fn sum(job: &Job, path: &Path) -> Result<()> {
     let (stream, mut input) = (job.stream(input.len())?, input.converted(dtype));
     let mut total = Number::Int(0);
     while let Some(chunk) = input.next_chunk(CHUNK)?.map(widen) {
-        total = total
-            + with_working!(chunk.dtype(), T => {
-                reduction::sum(&stream, &stream.upload(chunk.values::<T>())?)?.to_number()
-            });
+        total = total + with_working!(chunk.dtype(), T => streamed::sum(&stream, chunk.values::<T>())?.to_number());
     }
     destination.deliver(&Array::scalar(sum_type(dtype), total))
 }
@@ -43,10 +40,7 @@ pub fn dot(job: &Job, files: &Two) -> Result<()> {
     let (stream, mut a, mut b) = (job.stream(a.len())?, a.converted(dtype), b.converted(dtype));
     let mut total = Number::Int(0);
     while let Some((a, b)) = a.next_chunk(CHUNK)?.map(widen).zip(b.next_chunk(CHUNK)?.map(widen)) {
-        total = total
-            + with_working!(a.dtype(), T => {
-                reduction::dot(&stream, &stream.upload(a.values::<T>())?, &stream.upload(b.values::<T>())?)?.to_number()
-            });
+        total = total + with_working!(a.dtype(), T => streamed::dot::<T>(&stream, a.values(), b.values())?.to_number());
     }
     destination.deliver(&Array::scalar(sum_type(dtype), total))
 }
@@ -106,11 +100,11 @@ impl Selection {
             chunk.values_mut::<i64>().iter_mut().for_each(|value| *value ^= i64::MIN);
         }
         let (value, index) = with_working!(chunk.dtype(), T => {
-            let values = stream.upload(chunk.values::<T>())?;
+            let values = chunk.values::<T>();
             match self {
-                Self::Min => (reduction::min(stream, &values)?.to_number(), 0),
-                Self::Max => (reduction::max(stream, &values)?.to_number(), 0),
-                Self::Argmax => reduction::argmax(stream, &values).map(|index| (chunk.get(index), index))?,
+                Self::Min => (streamed::min(stream, values)?.to_number(), 0),
+                Self::Max => (streamed::max(stream, values)?.to_number(), 0),
+                Self::Argmax => streamed::argmax(stream, values).map(|index| (chunk.get(index), index))?,
             }
         });
         Ok((if shift == 0 { value } else { value + Number::Int(shift) }, index))

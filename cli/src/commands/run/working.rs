@@ -3,7 +3,7 @@
 
 use crate::files::{Array, Dtype};
 
-/// The most elements on the device at once, for an op that can go piece by piece. It bounds the memory used.
+/// The most elements read from a file at once, for an op that can go piece by piece. It bounds the memory used.
 pub const CHUNK: usize = 1 << 23;
 
 pub fn working_type(dtype: Dtype) -> Dtype {
