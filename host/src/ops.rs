@@ -19,6 +19,7 @@ pub fn built_in() -> Vec<Op> {
         vector::describe_axpy(),
         matrix::add::describe(),
         matrix::transpose::describe(),
+        matrix::matmul::describe::matmul(),
         reduction::describe::sum(),
         reduction::describe::dot(),
         reduction::describe::min(),

@@ -1,9 +1,11 @@
 //! Matrices, row- or column-major, whole or in part.
 
 pub(super) mod add;
+pub(super) mod matmul;
 pub(super) mod transpose;
 
 pub use add::add;
+pub use matmul::{Factor, Gemm, matmul};
 pub use transpose::transpose;
 
 use super::ELEMENTS;

@@ -1,1 +1,0 @@
-//! Criterion benches, and a comparison with NVIDIA's libraries.

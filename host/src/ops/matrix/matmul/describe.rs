@@ -1,0 +1,75 @@
+//! Matmul's variants, reference and tolerance. A size is M×N×K.
+
+use super::{Factor, cores};
+use crate::op::{Case, DType, Expected, Input, Op, Problem, Storage, Work, sum_tolerance};
+use crate::ops::in_chunks;
+use crate::{Error, Result, Stream};
+use half::{bf16, f16};
+use warpsmith_device::Number;
+
+/// The multiply-adds that the reference may take. Beyond that, a sample of the output is compared.
+const REFERENCE_BUDGET: usize = 1 << 27;
+
+pub(crate) fn matmul() -> Op {
+    let cases = |stream: &Stream, problem: Problem| match problem.dtype {
+        DType::F32 => case::<f32>(stream, problem),
+        DType::F64 => case::<f64>(stream, problem),
+        DType::F16 => case::<f16>(stream, problem),
+        DType::Bf16 => case::<bf16>(stream, problem),
+        DType::I32 => case::<i32>(stream, problem),
+        DType::U32 => case::<u32>(stream, problem),
+        DType::I64 => case::<i64>(stream, problem),
+        other => Err(Error::Invalid(format!("matmul has no {other} form"))),
+    };
+    Op::new("matmul", |_, dtype| cores::variants(dtype), cases)
+        .with_family("matrix")
+        .with_dtypes([DType::F32, DType::F64, DType::F16, DType::Bf16, DType::I32, DType::U32, DType::I64])
+        .with_storages([Storage::Packed, Storage::Offset, Storage::ColumnMajor])
+        .with_awkward_sizes([[0, 3, 2], [3, 2, 0], [1, 1, 1], [33, 17, 5], [5, 7, 70], [68, 72, 20]])
+        .with_usual_sizes([128, 128, 128], [2048, 2048, 2048])
+}
+
+fn case<T: Factor>(stream: &Stream, problem: Problem) -> Result<Case> {
+    let [m, n, k] = problem.size.extents()?;
+    let inputs = [problem.matrix::<T>(stream, 1, m, k)?, problem.matrix(stream, 2, k, n)?];
+    let ([a, b], reference) = (inputs.clone(), inputs.clone());
+    let len = m.saturating_mul(n);
+    let work = Work::new((len.saturating_add((m + n) * k)).saturating_mul(size_of::<T>()), len.saturating_mul(2 * k));
+    let case = Case::new(
+        stream,
+        problem,
+        (len, work),
+        move |stream, c| super::matmul(stream, a.matrix(), b.matrix(), c.matrix(m, n)?),
+        move |i| expected(&reference, i / n, i % n, k),
+    )?;
+    let case = case.with_sampling((REFERENCE_BUDGET / k.max(1)).max(1024));
+    Ok(case.with_cpu(move |c| in_chunks(c, n, &|first, row| multiply_row(&inputs, first / n, k, row))))
+}
+
+fn expected<T: Factor>([a, b]: &[Input<T>; 2], row: usize, column: usize, k: usize) -> Expected<T> {
+    let pairs = (0..k).map(|k| (a.at(row, k), b.at(k, column)));
+    if T::EPSILON == 0.0 {
+        return Expected::Exactly(T::narrow(
+            pairs.fold(Number::ZERO, |total, (a, b)| a.widen().times_plus(b.widen(), total)),
+        ));
+    }
+    let products = pairs.map(|(a, b)| a.to_f64() * b.to_f64());
+    let (total, squares) =
+        products.fold((0.0, 0.0), |(total, squares), product| (total + product, squares + product * product));
+    // The result is rounded once more, which near zero costs `f16` a subnormal's step.
+    let last_rounding = T::EPSILON / 2.0 * f64::max(total.abs(), f16::MIN_POSITIVE.to_f64());
+    Expected::Within(total, sum_tolerance::<T::Total>(k, squares) + last_rounding)
+}
+
+/// The CPU's form of one row of C: with k outside, the inner loop runs along rows and vectorises.
+fn multiply_row<T: Factor>([a, b]: &[Input<T>; 2], row: usize, k: usize, c: &mut [T]) {
+    let mut totals = vec![T::Total::ZERO; c.len()];
+    for k in 0..k {
+        let a = a.at(row, k).widen();
+        totals
+            .iter_mut()
+            .enumerate()
+            .for_each(|(column, total)| *total = a.times_plus(b.at(k, column).widen(), *total));
+    }
+    c.iter_mut().zip(totals).for_each(|(c, total)| *c = T::narrow(total));
+}
