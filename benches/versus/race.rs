@@ -1,0 +1,157 @@
+//! Timing two sides against each other.
+
+use crate::bench::Bench;
+use anyhow::Result;
+use serde::Serialize;
+use std::fmt;
+use warpsmith::op::Case;
+
+/// Timed turns for each side.
+const SAMPLES: usize = 21;
+
+/// What a figure is given in.
+#[derive(Clone, Copy, Debug)]
+pub enum Unit {
+    /// So many of these for each 1 in the race's `amount`, a second: `Rate("GB/s", 1e-9)`.
+    Rate(&'static str, f64),
+    /// The time of one run, so many to the second: `Time("ms", 1e3)`.
+    Time(&'static str, f64),
+}
+
+pub const GIGABYTES: Unit = Unit::Rate("GB/s", 1e-9);
+pub const TERAFLOPS: Unit = Unit::Rate("TFLOP/s", 1e-12);
+pub const MICROSECONDS: Unit = Unit::Time("µs", 1e6);
+
+type Side = Box<dyn FnMut() -> Result<()>>;
+type Prepare = dyn Fn(&Bench) -> Result<Race>;
+
+/// Two ways to queue the same work on the bench's stream.
+pub struct Race {
+    /// The bytes, operations or pairs in one run.
+    amount: f64,
+    sides: [Side; 2],
+    runs: u32,
+}
+
+impl Race {
+    pub fn new(
+        amount: f64,
+        ours: impl FnMut() -> Result<()> + 'static,
+        peer: impl FnMut() -> Result<()> + 'static,
+    ) -> Self {
+        Self { amount, sides: [Box::new(ours), Box::new(peer)], runs: 1 }
+    }
+
+    /// Races a checked case. `memory` is whatever the peer's pointers lead into, kept until the race is over.
+    pub fn of_case<M: 'static>(
+        bench: &Bench,
+        (amount, mut ours): (f64, Case),
+        memory: M,
+        mut peer: impl FnMut() -> Result<()> + 'static,
+    ) -> Self {
+        let stream = bench.stream.clone();
+        let peer = move || {
+            let _kept = &memory;
+            peer()
+        };
+        Self::new(amount, move || Ok(ours.run(&stream)?), peer)
+    }
+
+    /// Times so many runs together, for work too short to time alone.
+    pub fn queued(self, runs: u32) -> Self {
+        Self { runs, ..self }
+    }
+
+    /// The seconds of one run, for each side's samples in rising order.
+    fn samples(&mut self, bench: &Bench) -> Result<[Vec<f64>; 2]> {
+        let mut seconds = [Vec::new(), Vec::new()];
+        self.sides.iter_mut().try_for_each(|side| side())?;
+        for sample in 0..SAMPLES {
+            // The sides take turns to go first, so that neither always meets the hotter card.
+            for which in [sample % 2, 1 - sample % 2] {
+                let side = &mut self.sides[which];
+                // An untimed run keeps the GPU busy while the timed ones are queued.
+                side()?;
+                let start = bench.stream.record()?;
+                (0..self.runs).try_for_each(|_| side())?;
+                seconds[which].push(bench.stream.record()?.since(&start)?.as_secs_f64() / f64::from(self.runs));
+            }
+        }
+        seconds.iter_mut().for_each(|seconds| seconds.sort_by(f64::total_cmp));
+        Ok(seconds)
+    }
+}
+
+/// A named comparison.
+pub struct Entry {
+    pub name: String,
+    peer: &'static str,
+    unit: Unit,
+    prepare: Box<Prepare>,
+}
+
+impl Entry {
+    pub fn new(
+        name: impl Into<String>,
+        peer: &'static str,
+        unit: Unit,
+        prepare: impl Fn(&Bench) -> Result<Race> + 'static,
+    ) -> Self {
+        Self { name: name.into(), peer, unit, prepare: Box::new(prepare) }
+    }
+
+    pub fn measure(&self, bench: &Bench) -> Result<Row> {
+        let mut race = (self.prepare)(bench)?;
+        let [(ours, spread), (theirs, peer_spread)] = race.samples(bench)?.map(|seconds| {
+            let median = seconds[SAMPLES / 2];
+            (median, (seconds[3 * SAMPLES / 4] - seconds[SAMPLES / 4]) / median)
+        });
+        let (unit, [rate, peer_rate]) = match self.unit {
+            Unit::Rate(unit, scale) => (unit, [ours, theirs].map(|seconds| race.amount * scale / seconds)),
+            Unit::Time(unit, scale) => (unit, [ours, theirs].map(|seconds| seconds * scale)),
+        };
+        Ok(Row {
+            name: self.name.clone(),
+            unit,
+            rate,
+            peer: self.peer,
+            peer_rate,
+            ratio: theirs / ours,
+            spread,
+            peer_spread,
+        })
+    }
+}
+
+/// One comparison's medians. A spread is the interquartile range over the median.
+#[derive(Serialize)]
+pub struct Row {
+    name: String,
+    unit: &'static str,
+    rate: f64,
+    peer: &'static str,
+    peer_rate: f64,
+    ratio: f64,
+    spread: f64,
+    peer_spread: f64,
+}
+
+impl Row {
+    pub fn heading() -> String {
+        format!(
+            "{:30} {:>7} {:>9} {:>6} {:>9} {:>6} {:10} peer",
+            "case", "ratio", "ours", "spread", "theirs", "spread", "unit"
+        )
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:30} {:7.3}", self.name, self.ratio)?;
+        for (figure, spread) in [(self.rate, self.spread), (self.peer_rate, self.peer_spread)] {
+            let decimals = (3.0 - figure.log10().floor()).clamp(0.0, 4.0) as usize;
+            write!(f, " {figure:9.decimals$} {:5.1}%", 100.0 * spread)?;
+        }
+        write!(f, " {:10} {}", self.unit, self.peer)
+    }
+}
