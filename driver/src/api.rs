@@ -33,8 +33,8 @@ entry_point! {
 
 entry_point! {
     cuCtxSetCurrent(context: CUcontext) {
-        let is_simulated = route::bind(context);
-        if is_simulated || (context.is_null() && !libcuda::is_loaded()) {
+        route::bind(context);
+        if route::is_simulated(context) || (context.is_null() && !libcuda::is_loaded()) {
             Ok(())
         } else {
             forward!(cuCtxSetCurrent(context: CUcontext))

@@ -21,6 +21,7 @@ mod availability;
 mod code;
 mod entry_point;
 mod failure;
+mod gpu_only;
 mod libcuda;
 pub mod simulated;
 

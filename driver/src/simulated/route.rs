@@ -50,12 +50,15 @@ pub(super) fn context_of(ordinal: u32) -> CUcontext {
     std::ptr::without_provenance_mut((ordinal as usize) << 1 | 1)
 }
 
-/// Makes `context` current as far as routing goes, and says whether it is simulated.
 #[inline]
-pub(crate) fn bind(context: CUcontext) -> bool {
-    let ordinal = (context.addr() & 1 == 1).then_some((context.addr() >> 1) as u32);
-    CURRENT.set(ordinal);
-    ordinal.is_some()
+pub(crate) fn is_simulated(context: CUcontext) -> bool {
+    context.addr() & 1 == 1
+}
+
+/// Makes `context` current as far as routing goes.
+#[inline]
+pub(crate) fn bind(context: CUcontext) {
+    CURRENT.set(is_simulated(context).then_some((context.addr() >> 1) as u32));
 }
 
 /// The way from an entry point to a simulated device.

@@ -80,6 +80,13 @@ fn a_handle_from_another_device_is_refused() {
 }
 
 #[test]
+fn a_call_that_is_not_simulated_links_and_says_so() {
+    let _open = simulator();
+    assert_eq!(cust::memory::UnifiedBuffer::new(&0u8, 1).unwrap_err(), CudaError::NotSupported);
+    assert_eq!(take_failure().unwrap().call, "cuMemAllocManaged");
+}
+
+#[test]
 fn each_generation_reports_its_own_limits() {
     for (compute_capability, threads, opt_in) in
         [((7, 5), 1024, 65_536), ((8, 0), 2048, 166_912), ((8, 6), 1536, 101_376), ((9, 0), 2048, 232_448)]
