@@ -169,6 +169,7 @@ fn a_shape_that_the_device_cannot_run_is_bad_input() {
     ] {
         folder.fails(&format!("k.ptx greet {shape}"), 2, &[word]);
     }
+    folder.fails("k.ptx exact --grid 1 --block 32", 2, &["cuLaunchKernel"]);
 }
 
 #[test]

@@ -212,7 +212,13 @@ fn blame_file(path: &Path, error: warpsmith::Error) -> Error {
 
 /// Leads with the fault, since the call that met it is only the wait for the kernel.
 fn describe_fault(error: warpsmith::Error) -> Error {
-    let warpsmith::Error::Fault(fault) = error else { return error.into() };
+    /// The driver's codes for a shape that the kernel itself rules out: a block or cluster that it fixes, or registers.
+    const BAD_SHAPE: [u32; 3] = [1, 701, 912];
+    let fault = match error {
+        warpsmith::Error::Fault(fault) => fault,
+        warpsmith::Error::Driver(refusal) if BAD_SHAPE.contains(&refusal.code) => return Error::input(refusal),
+        other => return other.into(),
+    };
     let warpsmith::DriverError { name, description, log, .. } = *fault;
     Error::failure(
         log.unwrap_or_else(|| format!("{description} ({name}); for the thread and the line, add --device sim")),
