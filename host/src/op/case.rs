@@ -158,3 +158,26 @@ impl fmt::Debug for Case {
         f.debug_struct("Case").field("work", &self.work).finish_non_exhaustive()
     }
 }
+
+#[cfg(all(test, feature = "ops"))]
+mod tests {
+    use crate::Device;
+
+    #[test]
+    fn every_op_is_right_at_each_replay_of_one_capture() {
+        let stream = Device::gpu_or_simulated().unwrap().stream().unwrap();
+        for op in crate::built_in() {
+            let mut case = op.case(&stream, op.usual_problem(&Device::simulated().unwrap())).unwrap();
+            let (mut run, mut graph) = (case.run, None);
+            case.run = Box::new(move |stream, output| {
+                if graph.is_none() {
+                    graph = Some(stream.capture(|stream| run(stream, output))?);
+                }
+                graph.iter().try_for_each(|graph| stream.replay(graph))
+            });
+            for replay in 1..=2 {
+                assert_eq!(case.check(&stream).unwrap().mismatch, None, "replay {replay} of {}", op.name());
+            }
+        }
+    }
+}
