@@ -12,6 +12,7 @@ mod matrix;
 mod module;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod panic;
 mod pinned;
 mod program;
 mod properties;

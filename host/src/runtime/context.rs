@@ -1,6 +1,7 @@
 //! The one door through which calls reach the driver.
 
 use super::lock;
+use super::panic::PanicRecord;
 use crate::{Error, Result};
 use cust::context::CurrentContext;
 use cust::error::{CudaError, CudaResult};
@@ -10,6 +11,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLo
 /// A device's primary context. Everything made on the device holds it, and so keeps the device alive.
 #[derive(Debug)]
 pub(crate) struct Context {
+    /// First, so that it is freed while the context still lives.
+    pub(super) panics: Option<PanicRecord>,
     inner: cust::context::Context,
     first_fault: OnceLock<Error>,
     /// Work is first ordered against other uses of its buffers, and then queued. Borrows keep conflicting work from
@@ -19,14 +22,15 @@ pub(crate) struct Context {
 
 impl Context {
     /// A device that is already open gives the same context again.
-    pub(super) fn open(device: cust::device::Device) -> Result<Arc<Self>> {
+    pub(super) fn open(device: cust::device::Device, simulated: bool) -> Result<Arc<Self>> {
         static OPEN: Mutex<BTreeMap<i32, Weak<Context>>> = Mutex::new(BTreeMap::new());
         let mut open = lock(&OPEN);
         if let Some(known) = open.get(&device.as_raw()).and_then(Weak::upgrade) {
             return Ok(known);
         }
         let inner = cust::context::Context::new(device).map_err(explain)?;
-        let context = Arc::new(Self { inner, first_fault: OnceLock::new(), queueing: RwLock::default() });
+        let panics = (!simulated).then(PanicRecord::new).transpose().map_err(explain)?;
+        let context = Arc::new(Self { panics, inner, first_fault: OnceLock::new(), queueing: RwLock::default() });
         open.retain(|_, context| context.strong_count() > 0);
         open.insert(device.as_raw(), Arc::downgrade(&context));
         Ok(context)
@@ -35,7 +39,10 @@ impl Context {
     /// Makes driver calls with this context current. After a kernel's fault, any failure names that fault.
     pub(crate) fn call<T>(&self, calls: impl FnOnce() -> CudaResult<T>) -> Result<T> {
         CurrentContext::set_current(&self.inner).and_then(|()| calls()).map_err(|error| match explain(error) {
-            fault @ Error::Fault(_) => self.first_fault.get_or_init(|| fault).clone(),
+            Error::Fault(mut fault) => {
+                fault.log = fault.log.or_else(|| self.panics.as_ref()?.report());
+                self.first_fault.get_or_init(|| Error::Fault(fault)).clone()
+            }
             error => self.first_fault.get().cloned().unwrap_or(error),
         })
     }
@@ -62,6 +69,12 @@ impl Context {
     /// Hold this from acquiring a graph's resources until its replay is queued.
     pub(super) fn queue_alone(&self) -> RwLockWriteGuard<'_, ()> {
         self.queueing.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.bind();
     }
 }
 

@@ -68,7 +68,7 @@ impl Device {
 
     pub(super) fn attach(ordinal: u32, simulated: bool) -> Result<Self> {
         let device = cust::device::Device::get_device(ordinal).map_err(explain)?;
-        let context = Context::open(device)?;
+        let context = Context::open(device, simulated)?;
         let properties = context.call(|| Properties::read(device))?;
         let capability = properties.capability;
         let shared = Arc::new(Opened {

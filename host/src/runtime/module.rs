@@ -25,7 +25,11 @@ impl Module {
         if let Err(Error::Driver(error)) = &mut module {
             error.log = error.log.take().or_else(|| raw::compiler_log(&text));
         }
-        Ok(Self { ptx, resource: Resource::new(context, module?) })
+        let module = module?;
+        if let Some(panics) = &context.panics {
+            context.call(|| panics.connect(&module, &ptx))?;
+        }
+        Ok(Self { ptx, resource: Resource::new(context, module) })
     }
 
     /// The kernel called `name`.
