@@ -20,6 +20,8 @@
 pub mod atomic;
 pub mod block;
 mod element;
+pub mod expression;
+pub mod fast;
 pub mod grid;
 pub mod handle;
 pub mod matrix;
@@ -38,7 +40,7 @@ pub use output::Output;
 pub use shared::__warpsmith_shared;
 pub use shared::Shared;
 pub use texture::{Sample, Texture};
-pub use warpsmith_macros::kernel;
+pub use warpsmith_macros::{kernel, map, reduce};
 
 /// Says how to unroll the loop whose body starts with this call: 0 for fully, 1 for never, or that many times.
 ///

@@ -16,6 +16,7 @@
 
 mod config;
 mod error;
+mod expression;
 pub mod op;
 #[cfg(feature = "ops")]
 mod ops;
@@ -26,6 +27,7 @@ pub mod streamed;
 pub use config::Config;
 pub use cust;
 pub use error::{DriverError, Error, Result};
+pub use expression::{Values, Views};
 #[cfg(feature = "ops")]
 pub use ops::*;
 pub use runtime::*;

@@ -115,6 +115,7 @@ fn mix(counter: u64) -> u64 {
 /// The worst-case bound, len · ε · Σ|x|, would exceed the sum itself. Roundings are instead independent, and each is at
 /// most ε/2 of a running total that grows as a random walk, so their standard deviation is below ε · √(chain · Σx²) / 4,
 /// where `chain` counts the terms added in a row. This allows sixteen of those, and chains of up to 2¹⁶.
+#[cfg(feature = "ops")]
 pub(crate) fn sum_tolerance<T: Scalar>(len: usize, squares: f64) -> f64 {
     4.0 * T::EPSILON * (len.min(1 << 16) as f64 * squares).sqrt()
 }

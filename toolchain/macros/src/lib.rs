@@ -1,5 +1,6 @@
-//! The `#[kernel]` attribute. Use it through `warpsmith-device`, whose items the expansion names.
+//! `#[kernel]`, `map!` and `reduce!`. Use them through `warpsmith-device`, whose items the expansions name.
 
+mod expression;
 mod gpu;
 mod host;
 mod instances;
@@ -36,6 +37,25 @@ use crate::{instances::Instance, options::Options, parameters::Parameter};
 #[proc_macro_attribute]
 pub fn kernel(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     expand(options.into(), item.into()).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes kernels that apply a function to each element of one or more slices.
+///
+/// Write the function for one element of each slice; after a `;` come scalars, which are the same for all elements. It
+/// returns its result, or else updates its last element through `&mut`. The host calls `Program::map`, with the
+/// function's name as a type. The module `warpsmith_device::expression` has examples.
+#[proc_macro]
+pub fn map(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).and_then(|function| expression::map(&function)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes kernels that fold a function of each element of one or more slices to one value.
+///
+/// Write the function as for [`map!`], and then `fold(identity, combine)`. `combine` must be associative and
+/// commutative, and `identity` a constant that it leaves unchanged. The host calls `Program::reduce`.
+#[proc_macro]
+pub fn reduce(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).and_then(|whole| expression::reduce(&whole)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 /// A kernel as its author wrote it.

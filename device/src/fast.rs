@@ -1,0 +1,44 @@
+//! `f32` functions of one or two instructions, as CUDA C's `__expf` and its kin. They need no libdevice.
+//!
+//! They trade the last bits for speed: expect an error of a few parts in 10⁷, more for large arguments. For full
+//! accuracy use `cuda_std::GpuFloat`, which is what these are on the host.
+
+use core::f32::consts::{LN_2, LOG2_E};
+use cuda_std::GpuFloat;
+
+macro_rules! instructions {
+    ($($(#[$about:meta])* $name:ident: $intrinsic:ident, |$x:ident| $on_host:expr;)*) => {$(
+        $(#[$about])*
+        #[inline(always)]
+        pub fn $name($x: f32) -> f32 {
+            #[cfg(target_os = "cuda")]
+            // SAFETY: it is arithmetic on a register.
+            return unsafe { cuda_std::intrinsics::$intrinsic($x) };
+            #[cfg(not(target_os = "cuda"))]
+            return $on_host;
+        }
+    )*};
+}
+
+instructions! {
+    /// The base-2 logarithm.
+    log2: fast_log2f, |x| x.log2();
+    /// The sine. Its error is absolute, and grows outside −π to π.
+    sin: fast_sinf, |x| x.sin();
+    /// The cosine. Its error is absolute, and grows outside −π to π.
+    cos: fast_cosf, |x| x.cos();
+    /// 1 / √x.
+    rsqrt: rsqrtf, |x| x.sqrt().recip();
+}
+
+/// eˣ.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
+    GpuFloat::exp2(x * LOG2_E)
+}
+
+/// The natural logarithm.
+#[inline(always)]
+pub fn ln(x: f32) -> f32 {
+    log2(x) * LN_2
+}
