@@ -22,7 +22,7 @@ pub fn llvm_flags(options: &Options) -> Vec<String> {
         "-unroll-threshold=4000".into(),
         // A call puts its array arguments in local memory, and makes ptxas serialise wgmma.
         "-inline-threshold=2000".into(),
-        // PTX has no library to call for a conversion between a float and a 128-bit integer.
+        // PTX has no library to call to convert a 128-bit integer to a float.
         "-expand-fp-convert-bits=64".into(),
         // The bitcode comes straight from this LLVM, so checking it on every load would only cost time.
         "-disable-auto-upgrade-debug-info".into(),

@@ -8,7 +8,7 @@ use crate::{
     Error, Result,
     cache::{Cache, Key},
     error,
-    llvm::{Context, Linkage, Module, Opcode, Value},
+    llvm::{Context, Linkage, Module, Value},
     lower::{self, AddressSpace},
     parallel,
 };
@@ -102,8 +102,7 @@ fn symbols(module: Module) -> Vec<Symbol> {
         }
     }
     for (place, global) in globals.iter().enumerate().filter(|(_, global)| global.as_function().is_some()) {
-        let remainders = global.instructions().filter(|instruction| instruction.opcode() == Opcode::FREM);
-        for name in remainders.filter_map(lower::remainder_function) {
+        for name in global.instructions().filter_map(lower::substitute) {
             let import = symbols.len();
             symbols.push(Symbol { name: name.into(), scope: Scope::Import, kind: Kind::Plain, uses: Vec::new() });
             symbols[place].uses.push(import);

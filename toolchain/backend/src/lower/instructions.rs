@@ -13,11 +13,14 @@ const COLLECTIVE: &[&str] = &["sync", "aligned", "activemask", "shfl", "vote", "
 
 /// Rewrites one instruction if it needs it, and gives its text if it is inline assembly.
 pub fn rewrite(instruction: Value, module: Module, options: &Options) -> Option<String> {
+    if let Some(function) = substitute(instruction).and_then(|name| module.function_named(name)) {
+        replace_with_call(instruction, function);
+        return None;
+    }
     match instruction.opcode() {
         Opcode::FADD | Opcode::FSUB | Opcode::FMUL if options.contract => {
             instruction.set_fast_math(instruction.fast_math() | ALLOW_CONTRACTION);
         }
-        Opcode::FREM => call_exact_remainder(instruction, module),
         Opcode::ATOMIC_RMW => fence_atomic(instruction),
         Opcode::CALL if instruction.as_memcpy().is_some() => copy_as_vector(instruction),
         Opcode::CALL => return mark_assembly(instruction),
@@ -38,21 +41,27 @@ pub fn is_call(instruction: Value) -> bool {
     instruction.opcode() == Opcode::CALL
 }
 
-/// The function of `compiler_builtins` that does the work of a `frem` instruction.
-pub fn remainder_function(instruction: Value) -> Option<&'static str> {
-    match instruction.kind().category() {
-        TypeKind::FLOAT => Some("fmodf"),
-        TypeKind::DOUBLE => Some("fmod"),
+/// The function of `compiler_builtins` that must do this instruction's work. NVPTX takes a remainder as
+/// x − trunc(x/y)·y, which is wrong once the quotient is inexact, and cannot cast a float to 128 bits at all.
+pub fn substitute(instruction: Value) -> Option<&'static str> {
+    match instruction.opcode() {
+        Opcode::FREM if instruction.kind().category() == TypeKind::FLOAT => Some("fmodf"),
+        Opcode::FREM if instruction.kind().category() == TypeKind::DOUBLE => Some("fmod"),
+        Opcode::CALL => match instruction.callee().name_bytes() {
+            b"llvm.fptoui.sat.i128.f32" => Some("__fixunssfti"),
+            b"llvm.fptoui.sat.i128.f64" => Some("__fixunsdfti"),
+            b"llvm.fptosi.sat.i128.f32" => Some("__fixsfti"),
+            b"llvm.fptosi.sat.i128.f64" => Some("__fixdfti"),
+            _ => None,
+        },
         _ => None,
     }
 }
 
-/// NVPTX computes x − trunc(x/y)·y, which is wrong once the quotient is too large to be exact.
-fn call_exact_remainder(instruction: Value, module: Module) {
-    let Some(function) = remainder_function(instruction).and_then(|name| module.function_named(name)) else { return };
-    // Under its C name, the optimiser would turn the call back into `frem`.
-    let call =
-        Builder::before(instruction, |b| b.add_call(function, &[instruction.operand(0), instruction.operand(1)]));
+fn replace_with_call(instruction: Value, function: Value) {
+    let operands: Vec<Value> = (0..function.parameter_count()).map(|place| instruction.operand(place)).collect();
+    let call = Builder::before(instruction, |builder| builder.add_call(function, &operands));
+    // The optimiser knows `fmod` by name, and would turn the call back into `frem`.
     call.set_call_flag("nobuiltin", true);
     instruction.replace_uses(call);
     instruction.erase();

@@ -6,7 +6,7 @@ mod loops;
 mod markers;
 mod statics;
 
-pub use instructions::remainder_function;
+pub use instructions::substitute;
 pub use statics::{AddressSpace, PANIC_RECORD, is_mutable, is_visible_to_host};
 
 use crate::{

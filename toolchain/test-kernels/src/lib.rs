@@ -1,0 +1,17 @@
+//! Kernels that test the toolchain. The tests of the same names in `toolchain/tests` say what each must do.
+
+#![no_std]
+#![allow(missing_docs, clippy::missing_safety_doc)]
+
+extern crate alloc;
+
+pub mod atomics;
+pub mod attribute;
+pub mod collectives;
+pub mod every_function;
+pub mod expressions;
+pub mod failures;
+pub mod floats;
+pub mod memory;
+pub mod speed;
+pub mod threads;
