@@ -16,7 +16,7 @@ impl Table {
         table.load_style(presets::NOTHING.header_separator(LineStyle::none().fill('─').junction('─')));
         table.set_header(headings.iter().map(|heading| heading.trim_start_matches('>')));
         for (column, heading) in table.column_iter_mut().zip(headings) {
-            column.set_padding((0, 1));
+            column.set_padding((u16::from(column.index > 0), 0));
             if heading.starts_with('>') {
                 column.set_cell_alignment(CellAlignment::Right);
             }

@@ -22,6 +22,16 @@ pub fn threads() -> u32 {
     thread::block_dim_x() * thread::block_dim_y() * thread::block_dim_z()
 }
 
+/// The number of the multiprocessor that is running this block. The numbers in use may have gaps.
+#[cuda_std::gpu_only]
+#[inline(always)]
+pub fn multiprocessor() -> u32 {
+    let number;
+    // SAFETY: it only reads a special register.
+    unsafe { core::arch::asm!("mov.u32 {}, %smid;", out(reg32) number, options(nomem, nostack)) };
+    number
+}
+
 /// This thread's share of `0..len`, which the block covers together.
 #[inline(always)]
 pub fn indices(len: usize) -> Stride {

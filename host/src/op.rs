@@ -8,6 +8,7 @@ mod case;
 mod check;
 mod problem;
 mod scalar;
+mod timing;
 mod variant;
 
 pub use case::{Case, Expected, Picture, Verdict, Work};

@@ -1,5 +1,6 @@
 //! The built-in ops, one module for each family of kernels.
 
+pub mod lesson;
 pub mod matrix;
 pub mod raytrace;
 pub mod reduction;

@@ -4,6 +4,10 @@
 
 #![no_std]
 
+// `cuda_std::println!` formats on the heap.
+extern crate alloc;
+
+pub mod lessons;
 pub mod matrix;
 pub mod raytrace;
 pub mod reduction;

@@ -3,6 +3,7 @@
 mod check;
 mod devices;
 mod launch;
+mod lesson;
 mod run;
 pub mod tour;
 
@@ -31,4 +32,5 @@ commands! {
     Launch => launch,
     Check => check,
     Devices => devices,
+    Lesson => lesson,
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod launch;
+mod lesson;
 mod outputs;
 mod run;
 mod sandbox;

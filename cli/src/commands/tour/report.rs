@@ -32,8 +32,8 @@ pub fn table(device: &Device, stops: &[Stop]) -> Result<()> {
     }
     let mut table = Table::new(&headings);
     stops.iter().for_each(|stop| table.row(cells(stop)));
-    let (name, arch) = (&device.properties().name, device.capability());
-    console::print(format!("{name} ({arch})\n\n{table}\n\n{}", footnotes(device, stops).join("\n")))
+    let name = &device.properties().name;
+    console::print(format!("{name}\n\n{table}\n\n{}", footnotes(device, stops).join("\n")))
 }
 
 fn cells(stop: &Stop) -> Vec<String> {

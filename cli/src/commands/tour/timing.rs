@@ -1,16 +1,11 @@
 //! An op's time on the GPU, and beside it on the CPU.
 
-use std::time::Instant;
-
 use serde::Serialize;
 use warpsmith::Stream;
 use warpsmith::op::{Case, Op, Problem};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
-/// Runs are timed in batches about this long, which hides the cost of the events around them.
-const BATCH_SECONDS: f64 = 0.005;
-const BATCHES: usize = 7;
 /// About a second of one CPU thread. An op with more arithmetic is timed on the CPU at a smaller size.
 const CPU_FLOPS: f64 = 5e9;
 
@@ -34,28 +29,16 @@ pub struct CpuTimes {
 
 impl Speed {
     pub fn measure(op: &Op, problem: Problem, case: &mut Case, stream: &Stream) -> Result<Self> {
-        let (seconds, work) = (gpu_seconds(case, stream)?, case.work());
+        let (seconds, work) = (case.time(stream)?.as_secs_f64(), case.work());
         let cpu = if work.flops <= CPU_FLOPS {
-            CpuTimes::measure(case, 1.0)?
+            CpuTimes::measure(case, 1.0)
         } else {
             let (size, mut smaller) = shrink(op, problem, work.flops, stream)?;
             let scale = work.flops / smaller.work().flops;
-            CpuTimes::measure(&mut smaller, scale)?.map(|times| CpuTimes { scaled_from: Some(size), ..times })
+            CpuTimes::measure(&mut smaller, scale).map(|times| CpuTimes { scaled_from: Some(size), ..times })
         };
         Ok(Self { seconds, bytes_per_second: work.bytes / seconds, flops_per_second: work.flops / seconds, cpu })
     }
-}
-
-/// The median over the batches.
-fn gpu_seconds(case: &mut Case, stream: &Stream) -> Result<f64> {
-    let mut batch = |runs: u32| -> Result<f64> {
-        let time = stream.time(|| (0..runs).try_for_each(|_| case.run(stream)))?;
-        Ok(time.as_secs_f64() / f64::from(runs))
-    };
-    let runs = (BATCH_SECONDS / batch(1)?).clamp(1.0, 200.0) as u32;
-    let mut times = (0..BATCHES).map(|_| batch(runs)).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[BATCHES / 2])
 }
 
 /// Halves every extent until the arithmetic is within `CPU_FLOPS`, or stops falling.
@@ -72,29 +55,9 @@ fn shrink(op: &Op, mut problem: Problem, mut flops: f64, stream: &Stream) -> Res
 }
 
 impl CpuTimes {
-    fn measure(case: &mut Case, scale: f64) -> Result<Option<Self>> {
-        // The first run allocates, so it is not timed.
-        if !case.run_on_cpu() {
-            return Ok(None);
-        }
-        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(Error::failure)?;
-        Ok(Some(Self {
-            all_threads_seconds: scale * cpu_seconds(case),
-            one_thread_seconds: scale * one_thread.install(|| cpu_seconds(case)),
-            scaled_from: None,
-        }))
+    fn measure(case: &mut Case, scale: f64) -> Option<Self> {
+        let mut seconds = |threads| Some(scale * case.time_on_cpu(threads)?.as_secs_f64());
+        let all_threads_seconds = seconds(rayon::current_num_threads())?;
+        Some(Self { one_thread_seconds: seconds(1)?, all_threads_seconds, scaled_from: None })
     }
-}
-
-/// The best of three runs, or of fewer if they are slow.
-fn cpu_seconds(case: &mut Case) -> f64 {
-    const ENOUGH_SECONDS: f64 = 0.15;
-    let start = Instant::now();
-    let runs = (0..3).take_while(|&run| run == 0 || start.elapsed().as_secs_f64() < ENOUGH_SECONDS);
-    let times = runs.map(|_| {
-        let start = Instant::now();
-        case.run_on_cpu();
-        start.elapsed().as_secs_f64()
-    });
-    times.fold(f64::INFINITY, f64::min)
 }
