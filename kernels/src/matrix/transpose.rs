@@ -37,7 +37,7 @@ pub fn transpose<T: Pod, const TILE: usize, const ITEMS: usize>(
     for left in grid::block_rows(from.columns().div_ceil(TILE)).map(|index| index * TILE) {
         for top in grid::blocks(from.rows().div_ceil(TILE)).map(|index| index * TILE) {
             let values: [T; ITEMS] = from_fn(|item| from.get_or(top + y(item), left + x, T::zeroed()));
-            for (item, value) in values.into_iter().enumerate() {
+            for (item, &value) in values.iter().enumerate() {
                 tile.set(y(item) * (TILE + 1) + x, value);
             }
             block::sync();

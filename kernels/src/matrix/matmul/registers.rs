@@ -7,6 +7,7 @@
 mod panel;
 
 use super::{Factor, Shape, Steps, blend};
+use bytemuck::Zeroable;
 use core::array::from_fn;
 use cuda_std::thread;
 use half::{bf16, f16};
@@ -82,11 +83,11 @@ pub unsafe fn matmul_registers<T: Factor, const TILING: usize, const A_ALONG_K: 
     let (batch, top, left) = tile_of_block(tiling, shape);
     // B is staged as its transpose, so that both panels run along an axis of C and along K.
     let b_steps = Steps { row: shape.b.column, column: shape.b.row, ..shape.b };
-    let a = Panel::<T, A_ALONG_K>::new(tiling, 0, a, shape.a, (batch, top), shape.m);
-    let b = Panel::<T, B_ALONG_K>::new(tiling, 1, b, b_steps, (batch, left), shape.n);
+    let a = Panel::<T, TILING, 0, A_ALONG_K>::new(a, shape.a, (batch, top), shape.m);
+    let b = Panel::<T, TILING, 1, B_ALONG_K>::new(b, b_steps, (batch, left), shape.n);
     // SAFETY: the caller vouches for the operands and for the shared memory.
     unsafe {
-        let totals = multiply(tiling, a, b, shape.k);
+        let totals = multiply(a, b, shape.k);
         let [row, column] = first_of_thread(tiling);
         for i in 0..tiling.thread[0] {
             unroll(0);
@@ -99,64 +100,114 @@ pub unsafe fn matmul_registers<T: Factor, const TILING: usize, const A_ALONG_K: 
     }
 }
 
+/// A thread's totals, and the operands on their way to them.
+struct Pipeline<T: Factor, const TILING: usize, const A: bool, const B: bool> {
+    a: Panel<T, TILING, 0, A>,
+    b: Panel<T, TILING, 1, B>,
+    /// Where the stage being multiplied starts in shared memory.
+    stage: u32,
+    /// The thread's part of the next column of A, and of the next row of B.
+    fragments: [[[T::Total; QUAD]; MOST / QUAD]; 2],
+    totals: [[T::Total; MOST]; MOST],
+}
+
 /// This thread's part of the block's tile of A · B.
 #[inline(always)]
-unsafe fn multiply<T: Factor, const A: bool, const B: bool>(
-    tiling: Tiling,
-    mut a: Panel<T, A>,
-    mut b: Panel<T, B>,
-    depth: usize,
+unsafe fn multiply<T: Factor, const TILING: usize, const A: bool, const B: bool>(
+    a: Panel<T, TILING, 0, A>,
+    b: Panel<T, TILING, 1, B>,
+    k: usize,
 ) -> [[T::Total; MOST]; MOST] {
-    let mut totals = [[T::Total::ZERO; MOST]; MOST];
-    let (shared, first) = (Shared::<T::Total>::dynamic(), first_of_thread(tiling));
-    let b_panel = tiling.depth * panel::pitch(tiling.block[0]);
-    // SAFETY: every index is within a stage, every quad is aligned, and the panels check their own edges.
+    let tiling = const { TILINGS[TILING] };
+    let whole = if a.is_regular() && b.is_regular() { (k / tiling.depth).min(u32::MAX as usize) as u32 } else { 0 };
+    let mut pipeline = Pipeline { a, b, stage: 0, fragments: Zeroable::zeroed(), totals: Zeroable::zeroed() };
+    // SAFETY: the first `whole` panels of both operands are regular, and the others are fetched with checks.
     unsafe {
-        let fragments = |stage: usize, k: usize| -> [[[T::Total; QUAD]; MOST / QUAD]; 2] {
-            from_fn(|axis| {
-                let line = stage + axis * b_panel + k * panel::pitch(tiling.block[axis]) + first[axis];
-                let has = |quad| quad * QUAD < tiling.thread[axis];
-                from_fn(|quad| {
-                    if has(quad) { shared.get_pack(line + spread(axis, quad * QUAD)) } else { [Number::ZERO; QUAD] }
-                })
-            })
-        };
-        let (mut remaining, mut stage) = (depth as isize, 0);
-        a.fetch(remaining);
-        b.fetch(remaining);
-        a.publish(shared, 0);
-        b.publish(shared, b_panel);
-        block::sync();
-        let mut next = fragments(stage, 0);
-
-        while remaining > 0 {
+        let after = |panels: usize| k.saturating_sub(panels * tiling.depth);
+        pipeline.fetch(Some(k));
+        pipeline.advance(Some(after(1)));
+        pipeline.load_fragments(0);
+        // Nearly all of the time goes in this loop, which checks no edge. Each stage fetches the one after the next.
+        let unchecked = whole.saturating_sub(2);
+        for _ in 0..unchecked {
             unroll(1);
-            remaining -= tiling.depth as isize;
-            a.fetch(remaining);
-            b.fetch(remaining);
-            for k in 0..tiling.depth {
-                unroll(0);
-                let [column_of_a, row_of_b] = next;
+            pipeline.multiply_stage(None);
+        }
+        for stage in unchecked as usize..k.div_ceil(tiling.depth) {
+            unroll(1);
+            pipeline.multiply_stage(Some(after(stage + 2)));
+        }
+    }
+    pipeline.totals
+}
+
+impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, TILING, A, B> {
+    const TILING: Tiling = TILINGS[TILING];
+
+    #[inline(always)]
+    unsafe fn fetch(&mut self, remaining: Option<usize>) {
+        // SAFETY: the caller gives what remains of K, unless both panels are regular and whole.
+        unsafe {
+            self.a.fetch(remaining);
+            self.b.fetch(remaining);
+        }
+    }
+
+    /// Makes the fetched panels the other stage, turns to it, and starts to fetch the next ones.
+    #[inline(always)]
+    unsafe fn advance(&mut self, remaining: Option<usize>) {
+        self.stage = Self::TILING.stage() as u32 - self.stage;
+        // SAFETY: every thread left the other stage before the last barrier.
+        unsafe {
+            self.a.publish(Shared::dynamic(), self.panel(0));
+            self.b.publish(Shared::dynamic(), self.panel(1));
+            // Here, and not at the top of the loop, the assembler cannot sink the loads toward their use.
+            self.fetch(remaining);
+        }
+        block::sync();
+    }
+
+    /// Where the present stage's panel of A (0) or of B (1) starts.
+    #[inline(always)]
+    fn panel(&self, axis: usize) -> usize {
+        self.stage as usize + axis * Self::TILING.depth * panel::pitch(Self::TILING.block[0])
+    }
+
+    #[inline(always)]
+    unsafe fn load_fragments(&mut self, k: usize) {
+        for axis in 0..2 {
+            let line =
+                self.panel(axis) + k * panel::pitch(Self::TILING.block[axis]) + first_of_thread(Self::TILING)[axis];
+            for quad in 0..Self::TILING.thread[axis] / QUAD {
+                // SAFETY: the quad is within the panel, and aligned.
+                self.fragments[axis][quad] = unsafe { Shared::dynamic().get_pack(line + spread(axis, quad * QUAD)) };
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn multiply_stage(&mut self, remaining: Option<usize>) {
+        let Tiling { depth, thread: [rows, columns], .. } = Self::TILING;
+        for k in 0..depth {
+            unroll(0);
+            let [a, b] = self.fragments;
+            // SAFETY: the panels were fetched, and this is the stage's last read.
+            unsafe {
                 // The barrier comes one step early, so that the last multiplications hide the next stage's first loads.
-                if k == tiling.depth - 1 {
-                    stage = tiling.stage() - stage;
-                    a.publish(shared, stage);
-                    b.publish(shared, stage + b_panel);
-                    block::sync();
+                if k == depth - 1 {
+                    self.advance(remaining);
                 }
-                next = fragments(stage, (k + 1) % tiling.depth);
-                for i in 0..tiling.thread[0] {
-                    for j in 0..tiling.thread[1] {
-                        // Back and forth, so that each multiply-add reuses an operand of the one before.
-                        let j = if i % 2 == 0 { j } else { tiling.thread[1] - 1 - j };
-                        totals[i][j] =
-                            column_of_a[i / QUAD][i % QUAD].times_plus(row_of_b[j / QUAD][j % QUAD], totals[i][j]);
-                    }
+                self.load_fragments((k + 1) % depth);
+            }
+            for i in 0..rows {
+                for j in 0..columns {
+                    // Back and forth, so that each multiply-add reuses an operand of the one before.
+                    let j = if i % 2 == 0 { j } else { columns - 1 - j };
+                    self.totals[i][j] = a[i / QUAD][i % QUAD].times_plus(b[j / QUAD][j % QUAD], self.totals[i][j]);
                 }
             }
         }
     }
-    totals
 }
 
 /// Blends four neighbouring products into C, as far as they lie within it.
@@ -175,7 +226,7 @@ unsafe fn store<T: Factor>(
         if row < shape.m && whole && scales[1] == Number::ZERO {
             c.set_pack(at, products.map(|product| T::narrow(scales[0].times(product))));
         } else if row < shape.m {
-            for (j, product) in products.into_iter().enumerate() {
+            for (j, &product) in products.iter().enumerate() {
                 if column + j < shape.n {
                     c.set_unchecked(at + j, blend(scales, product, || c.get_unchecked(at + j)));
                 }

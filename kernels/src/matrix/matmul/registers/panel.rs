@@ -1,6 +1,6 @@
 //! Moving an operand from global to shared memory, one panel at a time.
 
-use super::Tiling;
+use super::{TILINGS, Tiling};
 use crate::matrix::matmul::{Factor, Steps};
 use core::array::from_fn;
 use cuda_std::thread;
@@ -16,71 +16,65 @@ pub(super) const fn pitch(lines: usize) -> usize {
     lines + QUAD
 }
 
-/// One thread's share of the copying of an operand whose `lines` (rows of A, columns of B) run along K.
+/// One thread's share of the copying of an operand whose `lines` (rows of A, columns of B) run along K. They are stacked along `AXIS` of C.
 ///
 /// In shared memory a panel is always indexed `[k][line]`, whichever way the operand lies in global memory.
-pub(super) struct Panel<T, const ALONG_K: bool> {
-    tiling: Tiling,
-    lines: usize,
-    /// The thread's first element of the next panel.
-    next: *const T,
+pub(super) struct Panel<T, const TILING: usize, const AXIS: usize, const ALONG_K: bool> {
+    operand: *const T,
+    /// The index of the thread's first element of the next panel.
+    next: usize,
     /// The step that is not 1: between lines if `ALONG_K`, and otherwise along K.
     stride: usize,
     /// The lines from the panel's first to the operand's last, up to the panel's own number.
     present: u32,
-    /// Whether every line is present and every quad aligned.
     regular: bool,
     fetched: [[T; QUAD]; MOST],
 }
 
-impl<T: Factor, const ALONG_K: bool> Panel<T, ALONG_K> {
-    /// Starts at line `first` of an operand that has `total` lines, and that runs along `axis` of C.
+impl<T: Factor, const TILING: usize, const AXIS: usize, const ALONG_K: bool> Panel<T, TILING, AXIS, ALONG_K> {
+    const TILING: Tiling = TILINGS[TILING];
+    const LINES: usize = Self::TILING.block[AXIS];
+
+    /// Starts at line `first` of an operand that has `total` lines.
     #[inline(always)]
-    pub(super) fn new(
-        tiling: Tiling,
-        axis: usize,
-        operand: &[T],
-        steps: Steps,
-        (batch, first): (usize, usize),
-        total: usize,
-    ) -> Self {
-        let (lines, stride) = (tiling.block[axis], if ALONG_K { steps.row } else { steps.column });
-        let corner = operand.as_ptr().wrapping_add(steps.offset(batch, first, 0));
+    pub(super) fn new(operand: &[T], steps: Steps, (batch, first): (usize, usize), total: usize) -> Self {
+        let (lines, stride) = (Self::LINES, if ALONG_K { steps.row } else { steps.column });
+        let (operand, next) = (operand.as_ptr(), steps.offset(batch, first, 0));
+        let corner = operand.wrapping_add(next);
         let aligned = pack::is_aligned::<T, QUAD>(corner) && pack::is_aligned::<T, QUAD>(corner.wrapping_add(stride));
         let present = (total - first).min(lines) as u32;
         let regular = aligned && present == lines as u32;
-        let mut panel =
-            Self { tiling, lines, next: corner, stride, present, regular, fetched: [[T::zeroed(); QUAD]; MOST] };
-        panel.next = corner.wrapping_add(panel.offset(panel.first_quad()));
+        let mut panel = Self { operand, next, stride, present, regular, fetched: [[T::zeroed(); QUAD]; MOST] };
+        panel.next += panel.offset(panel.first_quad());
         panel
     }
 
-    /// Loads the next panel into registers, with zeros beyond the last line and beyond `remaining` steps along K.
+    /// Whether every line is present and every quad aligned.
     #[inline(always)]
-    pub(super) unsafe fn fetch(&mut self, remaining: isize) {
-        let address = |quad| self.next.wrapping_add(self.offset(self.distance(quad)));
-        let has = |quad| quad < self.quads();
-        // SAFETY: a regular panel lies wholly within the operand, and of any other only the elements within it are read.
-        self.fetched = unsafe {
-            if self.regular && remaining >= self.tiling.depth as isize {
-                from_fn(|quad| if has(quad) { pack::load(address(quad)) } else { [T::zeroed(); QUAD] })
-            } else {
-                let remaining = remaining.min(self.tiling.depth as isize) as i32;
-                from_fn(|quad| {
-                    let (line, k) = self.place(quad);
-                    let (line, k) = (line as u32, k as i32);
-                    let inside = |i: u32| {
-                        if ALONG_K {
-                            (line < self.present) & (k + (i as i32) < remaining)
-                        } else {
-                            (line + i < self.present) & (k < remaining)
-                        }
-                    };
-                    from_fn(|i| if has(quad) && inside(i as u32) { *address(quad).add(i) } else { T::zeroed() })
-                })
-            }
-        };
-        self.next = self.next.wrapping_add(self.offset((0, self.tiling.depth)));
+    pub(super) fn is_regular(&self) -> bool {
+        self.regular
+    }
+
+    /// Loads the next panel into registers, with zeros beyond the last line and beyond `remaining` steps along K.
+    /// Without `remaining`, the panel must be regular and whole.
+    #[inline(always)]
+    pub(super) unsafe fn fetch(&mut self, remaining: Option<usize>) {
+        for quad in 0..self.quads() {
+            let (from, (line, k)) =
+                (self.operand.wrapping_add(self.next + self.offset(self.distance(quad))), self.place(quad));
+            let inside = |i: usize, remaining: usize| {
+                let (line, k) = if ALONG_K { (line, k + i) } else { (line + i, k) };
+                ((line as u32) < self.present) & ((k as u32) < remaining.min(Self::TILING.depth) as u32)
+            };
+            // SAFETY: a whole regular panel lies within the operand, and of any other only what is inside is read.
+            self.fetched[quad] = unsafe {
+                match remaining {
+                    None => pack::load(from),
+                    Some(remaining) => from_fn(|i| if inside(i, remaining) { *from.add(i) } else { T::zeroed() }),
+                }
+            };
+        }
+        self.next += self.offset((0, Self::TILING.depth));
     }
 
     /// Stores what was fetched as the panel that starts at `start`.
@@ -88,11 +82,11 @@ impl<T: Factor, const ALONG_K: bool> Panel<T, ALONG_K> {
     pub(super) unsafe fn publish(&self, shared: Shared<T::Total>, start: usize) {
         for quad in 0..self.quads() {
             let ((line, k), values) = (self.place(quad), self.fetched[quad].map(T::widen));
-            let at = start + k * pitch(self.lines) + line;
+            let at = start + k * pitch(Self::LINES) + line;
             // SAFETY: the caller has room for the panel, and a quad across lines starts at a multiple of four.
             unsafe {
                 if ALONG_K {
-                    (0..QUAD).for_each(|i| shared.set_unchecked(at + i * pitch(self.lines), values[i]));
+                    (0..QUAD).for_each(|i| shared.set_unchecked(at + i * pitch(Self::LINES), values[i]));
                 } else {
                     shared.set_pack(at, values);
                 }
@@ -102,24 +96,24 @@ impl<T: Factor, const ALONG_K: bool> Panel<T, ALONG_K> {
 
     #[inline(always)]
     fn quads(&self) -> usize {
-        self.lines * self.tiling.depth / QUAD / self.tiling.threads()
+        Self::LINES * Self::TILING.depth / QUAD / Self::TILING.threads()
     }
 
     /// The line and the k of the thread's first quad. Along K, two threads share each 32-byte sector.
     #[inline(always)]
     fn first_quad(&self) -> (usize, usize) {
-        let (rank, across) = (thread::thread_idx_x() as usize % self.tiling.threads(), self.lines / QUAD);
+        let (rank, across) = (thread::thread_idx_x() as usize % Self::TILING.threads(), Self::LINES / QUAD);
         if ALONG_K { (rank / 2, rank % 2 * QUAD) } else { (rank % across * QUAD, rank / across) }
     }
 
     /// The lines and the k from the thread's first quad to another.
     #[inline(always)]
     fn distance(&self, quad: usize) -> (usize, usize) {
-        let (threads, slabs) = (self.tiling.threads(), self.tiling.depth / (2 * QUAD));
+        let (threads, slabs) = (Self::TILING.threads(), Self::TILING.depth / (2 * QUAD));
         if ALONG_K {
             (quad / slabs * threads / 2, quad % slabs * 2 * QUAD)
         } else {
-            (0, quad * threads * QUAD / self.lines)
+            (0, quad * threads * QUAD / Self::LINES)
         }
     }
 
