@@ -101,3 +101,28 @@ fn a_picture_is_an_array_of_its_samples() {
     sandbox.stdout("run transpose grey.npy -o grey.png");
     assert_eq!(sandbox.stdout("run transpose grey.png"), "1 2 3\n4 5 60000\n");
 }
+
+#[test]
+fn matmul_takes_matrices_in_either_order_vectors_and_stacks() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", "1,2,3\n4,5,6\n").write("f.npy", npy("<i4", true, &[3, 2], &[1, 2, 3, 4, 5, 6]));
+    sandbox.npy("v.npy", "<i4", &[3], &[1, 0, -1]).npy("stack.npy", "|u1", &[2, 1, 1], &[3u8, 20]);
+    assert_eq!(sandbox.stdout("run matmul a.csv f.npy"), "14 32\n32 77\n");
+    assert_eq!(sandbox.stdout("run matmul a.csv f.npy --dtype bf16"), "14.0 32.0\n32.0 77.0\n");
+    assert_eq!(sandbox.json("run matmul a.csv v.npy")["value"], json!([-2, -2]));
+    assert_eq!(sandbox.stdout("run matmul v.npy v.npy"), "2\n");
+    assert_eq!(sandbox.json("run matmul stack.npy stack.npy")["value"], json!([[[9]], [[144]]]));
+    sandbox.refuses(
+        "run matmul a.csv a.csv",
+        "cannot multiply a.csv (2×3) by a.csv (2×3): the inner sizes 3 and 2 differ",
+    );
+}
+
+#[test]
+fn an_inner_size_of_zero_gives_zeros_unless_they_would_not_fit() {
+    let sandbox = Sandbox::new();
+    sandbox.npy::<f32>("a.npy", "<f4", &[1, 0], &[]).npy::<f32>("b.npy", "<f4", &[0, 2], &[]);
+    assert_eq!(sandbox.stdout("run matmul a.npy b.npy"), "0.0 0.0\n");
+    sandbox.npy::<f32>("a.npy", "<f4", &[1 << 40, 0], &[]).npy::<f32>("b.npy", "<f4", &[0, 1 << 40], &[]);
+    sandbox.refuses("run matmul a.npy b.npy", "does not fit in memory");
+}

@@ -6,6 +6,7 @@
 mod elementwise;
 mod job;
 mod json;
+mod matmul;
 mod matrix;
 mod reduce;
 mod working;
@@ -43,6 +44,8 @@ enum Op {
     Mul(Two),
     /// alpha · X + Y
     Axpy(elementwise::Axpy),
+    /// The matrix product of A and B
+    Matmul(matmul::Args),
     /// A matrix with its rows and columns swapped
     Transpose(One),
     /// The sum of all the elements
@@ -77,6 +80,7 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Add(files) => elementwise::add(job, &files),
         Op::Mul(files) => elementwise::mul(job, &files),
         Op::Axpy(args) => elementwise::axpy(job, &args),
+        Op::Matmul(args) => matmul::run(job, &args),
         Op::Transpose(file) => matrix::transpose(job, &file.input),
         Op::Sum(file) => reduce::sum(job, &file.input),
         Op::Dot(files) => reduce::dot(job, &files),
