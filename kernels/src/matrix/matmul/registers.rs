@@ -118,25 +118,16 @@ unsafe fn multiply<T: Factor, const TILING: usize, const A: bool, const B: bool>
     b: Panel<T, TILING, 1, B>,
     k: usize,
 ) -> [[T::Total; MOST]; MOST] {
-    let tiling = const { TILINGS[TILING] };
-    let whole = if a.is_regular() && b.is_regular() { (k / tiling.depth).min(u32::MAX as usize) as u32 } else { 0 };
+    let depth = const { TILINGS[TILING].depth };
+    // The short panel goes first, so that the main loop never meets the end of K.
+    let (stages, short) = (k.div_ceil(depth), if k == 0 { 0 } else { (k - 1) % depth + 1 });
+    let regular = a.is_regular(short) && b.is_regular(short);
     let mut pipeline = Pipeline { a, b, stage: 0, fragments: Zeroable::zeroed(), totals: Zeroable::zeroed() };
-    // SAFETY: the first `whole` panels of both operands are regular, and the others are fetched with checks.
+    // SAFETY: exactly K steps are fetched, and with no checks only if both operands are regular.
     unsafe {
-        let after = |panels: usize| k.saturating_sub(panels * tiling.depth);
-        pipeline.fetch(Some(k));
-        pipeline.advance(Some(after(1)));
-        pipeline.load_fragments(0);
-        // Nearly all of the time goes in this loop, which checks no edge. Each stage fetches the one after the next.
-        let unchecked = whole.saturating_sub(2);
-        for _ in 0..unchecked {
-            unroll(1);
-            pipeline.multiply_stage(None);
-        }
-        for stage in unchecked as usize..k.div_ceil(tiling.depth) {
-            unroll(1);
-            pipeline.multiply_stage(Some(after(stage + 2)));
-        }
+        pipeline.a.fetch::<false>(short);
+        pipeline.b.fetch::<false>(short);
+        if regular { pipeline.run::<true>(stages) } else { pipeline.run::<false>(stages) }
     }
     pipeline.totals
 }
@@ -144,25 +135,33 @@ unsafe fn multiply<T: Factor, const TILING: usize, const A: bool, const B: bool>
 impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, TILING, A, B> {
     const TILING: Tiling = TILINGS[TILING];
 
+    /// Multiplies `stages` pairs of panels, of which the first is already fetched.
     #[inline(always)]
-    unsafe fn fetch(&mut self, remaining: Option<usize>) {
-        // SAFETY: the caller gives what remains of K, unless both panels are regular and whole.
+    unsafe fn run<const REGULAR: bool>(&mut self, stages: usize) {
+        // SAFETY: each stage fetches the one after the next, if there is one.
         unsafe {
-            self.a.fetch(remaining);
-            self.b.fetch(remaining);
+            self.advance::<REGULAR>(stages > 1);
+            self.load_fragments(0);
+            for later in (0..stages).rev() {
+                unroll(1);
+                self.multiply_stage::<REGULAR>(later > 1);
+            }
         }
     }
 
-    /// Makes the fetched panels the other stage, turns to it, and starts to fetch the next ones.
+    /// Makes the fetched panels the other stage, turns to it, and starts to fetch `more`.
     #[inline(always)]
-    unsafe fn advance(&mut self, remaining: Option<usize>) {
+    unsafe fn advance<const REGULAR: bool>(&mut self, more: bool) {
         self.stage = Self::TILING.stage() as u32 - self.stage;
-        // SAFETY: every thread left the other stage before the last barrier.
+        // SAFETY: every thread left the other stage before the last barrier, and the caller knows what remains.
         unsafe {
             self.a.publish(Shared::dynamic(), self.panel(0));
             self.b.publish(Shared::dynamic(), self.panel(1));
             // Here, and not at the top of the loop, the assembler cannot sink the loads toward their use.
-            self.fetch(remaining);
+            if more {
+                self.a.fetch::<REGULAR>(Self::TILING.depth);
+                self.b.fetch::<REGULAR>(Self::TILING.depth);
+            }
         }
         block::sync();
     }
@@ -186,7 +185,7 @@ impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, T
     }
 
     #[inline(always)]
-    unsafe fn multiply_stage(&mut self, remaining: Option<usize>) {
+    unsafe fn multiply_stage<const REGULAR: bool>(&mut self, more: bool) {
         let Tiling { depth, thread: [rows, columns], .. } = Self::TILING;
         for k in 0..depth {
             unroll(0);
@@ -195,7 +194,7 @@ impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, T
             unsafe {
                 // The barrier comes one step early, so that the last multiplications hide the next stage's first loads.
                 if k == depth - 1 {
-                    self.advance(remaining);
+                    self.advance::<REGULAR>(more);
                 }
                 self.load_fragments((k + 1) % depth);
             }

@@ -49,32 +49,29 @@ impl<T: Factor, const TILING: usize, const AXIS: usize, const ALONG_K: bool> Pan
         panel
     }
 
-    /// Whether every line is present and every quad aligned.
+    /// Whether every line is present, and every quad aligned once `skipped` steps along K are behind.
     #[inline(always)]
-    pub(super) fn is_regular(&self) -> bool {
-        self.regular
+    pub(super) fn is_regular(&self, skipped: usize) -> bool {
+        self.regular && (!ALONG_K || skipped.is_multiple_of(QUAD))
     }
 
-    /// Loads the next panel into registers, with zeros beyond the last line and beyond `remaining` steps along K.
-    /// Without `remaining`, the panel must be regular and whole.
+    /// Loads the next `steps` along K into registers, with zeros beyond them and beyond the last line.
+    /// With `REGULAR`, the operand must be regular and the panel whole.
     #[inline(always)]
-    pub(super) unsafe fn fetch(&mut self, remaining: Option<usize>) {
+    pub(super) unsafe fn fetch<const REGULAR: bool>(&mut self, steps: usize) {
         for quad in 0..self.quads() {
             let (from, (line, k)) =
                 (self.operand.wrapping_add(self.next + self.offset(self.distance(quad))), self.place(quad));
-            let inside = |i: usize, remaining: usize| {
+            let inside = |i: usize| {
                 let (line, k) = if ALONG_K { (line, k + i) } else { (line + i, k) };
-                ((line as u32) < self.present) & ((k as u32) < remaining.min(Self::TILING.depth) as u32)
+                ((line as u32) < self.present) & (k < steps)
             };
             // SAFETY: a whole regular panel lies within the operand, and of any other only what is inside is read.
             self.fetched[quad] = unsafe {
-                match remaining {
-                    None => pack::load(from),
-                    Some(remaining) => from_fn(|i| if inside(i, remaining) { *from.add(i) } else { T::zeroed() }),
-                }
+                if REGULAR { pack::load(from) } else { from_fn(|i| if inside(i) { *from.add(i) } else { T::zeroed() }) }
             };
         }
-        self.next += self.offset((0, Self::TILING.depth));
+        self.next += self.offset((0, steps));
     }
 
     /// Stores what was fetched as the panel that starts at `start`.
