@@ -15,6 +15,9 @@ pub const SOURCE: &str = include_str!("emit.rs");
 /// What the driver supplies when it loads a module.
 const SYSTEM_CALLS: &[&str] = &["vprintf", "malloc", "free", "__assertfail"];
 
+/// Unrolling one loop can be what shows the length of another.
+const EXTRA_ROUNDS: usize = 2;
+
 pub fn llvm_flags(options: &Options) -> Vec<String> {
     let bit = u8::from;
     vec![
@@ -37,7 +40,7 @@ pub fn llvm_flags(options: &Options) -> Vec<String> {
 pub fn ptx(module: Module, target: Target, options: &Options) -> Result<String> {
     module.verify()?;
     Machine::with(target, |machine| {
-        module.run_passes(if options.optimise { c"default<O3>" } else { c"default<O1>" }, Some(machine))?;
+        optimise(module, machine, options)?;
         refuse_undefined_symbols(module)?;
         module.instructions().into_iter().filter(is_compiler_fence).for_each(Value::erase);
         module.variables().into_iter().filter(is_unused_panic_record).for_each(Value::delete_variable);
@@ -45,6 +48,24 @@ pub fn ptx(module: Module, target: Target, options: &Options) -> Result<String> 
         // LLVM labels every change of source line, and nothing refers to those labels.
         Ok(machine.assembly(module)?.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
     })
+}
+
+/// LLVM threads no jumps for a GPU, as that can lengthen divergent paths. Without it, the `Option` that a nested iterator
+/// returns can hide a loop's length, so the loop stays rolled and its array in local memory. That costs far more, so
+/// a module with such an array gets its jumps threaded as for a CPU, which copies nothing convergent, and another go.
+fn optimise(module: Module, machine: Machine, options: &Options) -> Result<()> {
+    if !options.optimise {
+        return module.run_passes(c"default<O1>", Some(machine));
+    }
+    module.run_passes(c"default<O3>", Some(machine))?;
+    for _ in 0..EXTRA_ROUNDS {
+        if !module.instructions().iter().any(|instruction| instruction.opcode() == Opcode::ALLOCA) {
+            break;
+        }
+        module.run_passes(c"function(jump-threading)", None)?;
+        module.run_passes(c"default<O3>", Some(machine))?;
+    }
+    Ok(())
 }
 
 /// The host has nothing to set up for a module that cannot panic.

@@ -93,3 +93,18 @@ pub unsafe fn address_spaces(output: Output<u32>) {
     };
     answers.into_iter().enumerate().for_each(|(index, answer)| output.set(index, answer.into()));
 }
+
+/// As `guarded_reverse`, with an array in local memory, for which the back end does thread jumps.
+#[kernel(local_memory)]
+pub unsafe fn guarded_beside_an_array(output: *mut u32, count: u32) {
+    let (mut digits, me) = ([0u32; 16], thread::thread_idx_x());
+    let active = me < count;
+    if active {
+        digits[me as usize % 16] = me;
+    }
+    thread::sync_threads();
+    if active {
+        // SAFETY: the output has `count` elements.
+        unsafe { *output.add(me as usize) = digits[count as usize % 16] };
+    }
+}

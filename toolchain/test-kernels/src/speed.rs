@@ -64,3 +64,20 @@ pub fn checked_beside_wgmma(output: Output<u32>, divisor: u32) {
     }
     output.set(thread::index_1d() as usize, 100 / divisor);
 }
+
+#[kernel]
+pub unsafe fn arrays_by_value(from: *const [f32; 8], to: *mut [[f32; 8]; 4]) {
+    // SAFETY: the launch has one thread, and one element on each side.
+    let (values, rows) = unsafe { (*from, &mut *to) };
+    for (row, factor) in rows.iter_mut().zip([values[0], values[1], 3.0, 4.0]) {
+        for (column, value) in values.into_iter().enumerate() {
+            row[column] = value * factor;
+        }
+        thread::sync_threads();
+    }
+    let mut total = 0.0;
+    for value in values {
+        total = total * 0.5 + value;
+    }
+    rows[0][0] += total;
+}

@@ -61,7 +61,7 @@ handles!(PassOptions Type Use Value);
 enums! {
     Flag { NO = 0, YES = 1 }
     Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, INTERNAL = 8, PRIVATE = 9 }
-    Opcode { FADD = 9, FSUB = 11, FMUL = 13, FREM = 19, CALL = 45, FENCE = 55, ATOMIC_RMW = 57 }
+    Opcode { FADD = 9, FSUB = 11, FMUL = 13, FREM = 19, ALLOCA = 26, CALL = 45, FENCE = 55, ATOMIC_RMW = 57 }
     Ordering { RELAXED = 2, ACQUIRE = 4, RELEASE = 5, ACQ_REL = 6, SEQ_CST = 7 }
     TypeKind { FLOAT = 2, DOUBLE = 3 }
 }

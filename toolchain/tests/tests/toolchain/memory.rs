@@ -6,6 +6,7 @@ use crate::{Bench, KERNELS, count, ptx};
 #[test]
 fn a_barrier_between_two_tests_of_one_condition_is_not_copied() {
     assert_eq!(count("guarded_reverse", "bar"), 1);
+    assert!(count("guarded_beside_an_array", "bar") == 1 && ptx("guarded_beside_an_array").contains(".local"));
     let bench = Bench::new();
     let mut output = bench.zeros(40);
     bench.run(guarded_reverse(), 64, (&mut output, 40u32));

@@ -47,3 +47,14 @@ fn a_panic_beside_wgmma_makes_no_call() {
     assert_eq!(count("checked_beside_wgmma", "call"), 0);
     assert!(count("checked_beside_wgmma", "trap") > 0 && ptx("checked_beside_wgmma").contains("panic_record"));
 }
+
+#[test]
+fn arrays_iterated_by_value_stay_in_registers() {
+    assert!(!ptx("arrays_by_value").contains(".local"));
+    let bench = Bench::new();
+    let (values, mut rows) = ([2.0, 1.0, 0.0, 0.0, 0.0, 0.0, 8.0, 5.0], bench.zeros(1));
+    bench.run(arrays_by_value(), 1, (&bench.upload(&[values]), &mut rows));
+    let mut expected = [2.0, 1.0, 3.0, 4.0].map(|factor| values.map(|value| value * factor));
+    expected[0][0] += values.iter().fold(0.0, |total, value| total * 0.5 + value);
+    assert_eq!(bench.read(&rows), [expected]);
+}
