@@ -1,0 +1,8 @@
+//! The kernels of the examples. Each has a host program of the same name, one folder up.
+
+#![no_std]
+
+pub mod mandelbrot;
+pub mod monte_carlo;
+pub mod one_liners;
+pub mod softmax;
