@@ -2,6 +2,7 @@
 
 mod matrix;
 mod reduction;
+mod runtime;
 mod vector;
 
 use crate::bench::Bench;
@@ -11,7 +12,7 @@ use warpsmith::Buffer;
 use warpsmith::op::{Scalar, random};
 
 pub fn all() -> Vec<Entry> {
-    [vector::entries(), matrix::entries(), reduction::entries()].into_iter().flatten().collect()
+    [vector::entries(), matrix::entries(), reduction::entries(), runtime::entries()].into_iter().flatten().collect()
 }
 
 /// The peer's copies of a case's inputs, with their addresses. A last one may serve as its output.
