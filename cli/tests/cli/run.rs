@@ -51,6 +51,8 @@ fn an_empty_sum_is_zero_and_an_empty_min_an_error() {
     sandbox.npy::<f32>("empty.npy", "<f4", &[0], &[]);
     assert_eq!(sandbox.stdout("run sum empty.npy"), "0.0\n");
     assert_eq!(sandbox.json("run add empty.npy empty.npy")["value"], json!([]));
+    sandbox.npy::<f32>("no-columns.npy", "<f4", &[1 << 40, 0], &[]);
+    assert_eq!(sandbox.json("run add no-columns.npy no-columns.npy")["value"], json!([]));
     sandbox.refuses("run min empty.npy", "empty.npy is empty");
 }
 
@@ -125,4 +127,15 @@ fn an_inner_size_of_zero_gives_zeros_unless_they_would_not_fit() {
     assert_eq!(sandbox.stdout("run matmul a.npy b.npy"), "0.0 0.0\n");
     sandbox.npy::<f32>("a.npy", "<f4", &[1 << 40, 0], &[]).npy::<f32>("b.npy", "<f4", &[0, 1 << 40], &[]);
     sandbox.refuses("run matmul a.npy b.npy", "does not fit in memory");
+}
+
+#[test]
+fn a_file_longer_than_one_piece_is_reduced_as_a_whole() {
+    const PIECE: usize = 1 << 23;
+    let mut values = vec![0i32; PIECE + 3];
+    (values[7], values[PIECE + 1], values[PIECE + 2]) = (4, 9, 9);
+    let sandbox = Sandbox::new();
+    sandbox.npy("a.npy", "<i4", &[values.len()], &values);
+    assert_eq!(sandbox.stdout("run sum a.npy"), "22\n");
+    assert_eq!(sandbox.stdout("run argmax a.npy"), format!("{}\n", PIECE + 1));
 }

@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::files::{self, Array, ArrayOutput, ArrayReader, Dtype, InputOptions};
 use crate::globals::Globals;
 
-/// Roughly what the simulator gets through in ten seconds, in elements or multiply-adds.
-const SLOW_TO_SIMULATE: usize = 200_000_000;
+/// Roughly what the simulator gets through in ten seconds, in elements added.
+const SLOW_TO_SIMULATE: usize = 100_000_000;
 
 pub struct Job<'a> {
     pub globals: &'a Globals,
@@ -32,7 +32,7 @@ impl Job<'_> {
         self.dtype.unwrap_or_else(|| inputs.iter().map(|input| input.dtype()).fold(Dtype::Bool, Dtype::promote))
     }
 
-    /// Opens the device for about `steps` elements or multiply-adds of work.
+    /// Opens the device for about as much work as adding `steps` elements.
     pub fn stream(&self, steps: usize) -> Result<Stream> {
         // Looking for races in the built-in kernels is `check`'s job, and would only slow this down.
         let device = self.globals.open_device_or(Simulator::new().checks(false))?;

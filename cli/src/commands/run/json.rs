@@ -39,6 +39,8 @@ impl Serialize for Nested<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { array, depth, index } = *self;
         if let Some(&size) = array.shape().get(depth) {
+            // An empty array may claim any number of empty rows.
+            let size = if array.len() == 0 { 0 } else { size };
             return serializer.collect_seq((0..size).map(|i| Self {
                 array,
                 depth: depth + 1,

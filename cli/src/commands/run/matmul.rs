@@ -11,6 +11,9 @@ use super::working::{with_working, working_type};
 use crate::error::{Error, Result};
 use crate::files::{Array, ArrayReader, Dtype, Element, Order, Shape};
 
+/// What the simulator does in registers in the time that it takes to add one element of a vector.
+const MULTIPLY_ADDS_IN_A_STEP: usize = 50;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -29,7 +32,7 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let working = if dtype.is_float() { dtype } else { working_type(dtype) };
     let (a, b) = (product.read(a.converted(dtype))?.cast(working), product.read(b.converted(dtype))?.cast(working));
     let len = product.shape.iter().fold(1, |len: usize, &size| len.saturating_mul(size));
-    let stream = job.stream(len.saturating_mul(product.inner))?;
+    let stream = job.stream(len.saturating_mul(product.inner.div_ceil(MULTIPLY_ADDS_IN_A_STEP)))?;
     let mut c = zeros_that_fit(&stream, working, len, &product.shape)?;
     if len > 0 {
         match working {

@@ -77,8 +77,9 @@ impl Picture {
                 "it claims {width}×{height} pixels, and the limit is {limit} in all"
             )));
         }
-        // The JPEG decoder would fill what is missing with grey.
-        if format == ImageFormat::Jpeg && !jpeg_is_complete(file, width as usize * height as usize) {
+        // The decoders would set aside memory for every pixel, and the JPEG one would fill what is missing with grey.
+        let pixels = width as usize * height as usize;
+        if !(if format == ImageFormat::Jpeg { jpeg_is_complete(file, pixels) } else { png_could_hold(file, pixels) }) {
             return Err(io::Error::other("the picture is truncated: its data ends before its last pixel"));
         }
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
@@ -126,6 +127,11 @@ impl Picture {
             })
             .collect()
     }
+}
+
+/// A pixel takes at least one bit, and deflate shrinks nothing by more than 1,032 times.
+fn png_could_hold(file: &[u8], pixels: usize) -> bool {
+    pixels / 8 <= 1032 * file.len()
 }
 
 /// Whether the picture's scans run to an end marker, and are long enough for its pixels. Segments are stepped over

@@ -57,6 +57,18 @@ fn a_jpeg_that_claims_more_pixels_than_it_has_is_refused() {
 }
 
 #[test]
+fn a_png_that_claims_more_pixels_than_it_has_is_refused() {
+    let mut file = encoded(&gradient(4, Dtype::U16), ImageFormat::Png);
+    for (side, cause) in [(100_000u32, "100000×100000 pixels"), (16_000, "ends before its last pixel")] {
+        file[16..24].copy_from_slice(&[side.to_be_bytes(); 2].concat());
+        let checksum = crc32fast::hash(&file[12..29]);
+        file[29..33].copy_from_slice(&checksum.to_be_bytes());
+        let message = Picture::decode(&file, ImageFormat::Png).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
 fn a_picture_cut_short_anywhere_in_its_pixels_is_refused() {
     // A PNG ends with 20 bytes of checksums and an end mark, which the pixels do not need.
     for (format, trailer) in [(ImageFormat::Png, 20), (ImageFormat::Jpeg, 0)] {
