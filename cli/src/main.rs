@@ -1,5 +1,4 @@
 //! The `warpsmith` command: arguments, files, tables and pictures. All GPU logic is in the `warpsmith` library.
-#![allow(dead_code, unused_imports)]
 
 mod commands;
 mod console;

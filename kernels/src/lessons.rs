@@ -4,7 +4,7 @@ pub mod memory;
 pub mod printing;
 
 use cuda_std::thread;
-use warpsmith_device::{Number, Output, block, grid, kernel, shared, skeleton, unroll, warp};
+use warpsmith_device::{Number, Output, block, grid, kernel, map, shared, skeleton, unroll, warp};
 
 /// `y = x²`, with a thread for each element: the shape of most first kernels.
 #[kernel]
@@ -91,6 +91,11 @@ pub fn multiply_and_sign(a: &[f32], b: &[f32], product: Output<f32>, ran_on: Out
     if block::rank() == 0 {
         ran_on.set(thread::block_idx_x() as usize, block::multiprocessor());
     }
+}
+
+map! {
+    /// `y = alpha · x + y`, as one expression.
+    pub fn axpy_in_a_line(x: f32, y: &mut f32; alpha: f32) { *y += alpha * x }
 }
 
 /// `y = alpha · x + y`, as one writes it by hand.

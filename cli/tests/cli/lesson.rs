@@ -63,3 +63,8 @@ fn each_table_is_read_from_the_memory_that_its_row_names() {
 fn one_block_too_many_costs_a_wave() {
     assert_eq!(column(&sections("scheduling", "table")[2], "waves"), json!([1, 1, 2, 2]));
 }
+
+#[test]
+fn a_map_loads_as_widely_as_the_library_does() {
+    assert_eq!(column(&sections("three-ways", "table")[0], "bytes a thread loads at once"), json!([16, 16, 4]));
+}

@@ -7,7 +7,7 @@ use warpsmith::{Buffer, MatrixView, matrix};
 use super::job::Job;
 use super::working::{widen, with_working};
 use crate::error::{Error, Result};
-use crate::files::{Array, Order};
+use crate::files::Order;
 
 pub fn transpose(job: &Job, path: &Path) -> Result<()> {
     let destination = job.destination()?;

@@ -100,12 +100,6 @@ impl Array {
         Self { shape: shape.to_vec(), order: Shape(shape).simplest(order), ..self }
     }
 
-    /// The same bits under another type of the same size.
-    pub fn reinterpreted(self, dtype: Dtype) -> Self {
-        assert_eq!(self.dtype.size(), dtype.size());
-        Self { dtype, ..self }
-    }
-
     /// Makes a vector of a matrix that has one row or one column.
     pub(super) fn squeezed(self) -> Self {
         let len = self.len();

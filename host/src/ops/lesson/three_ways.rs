@@ -13,8 +13,9 @@ const GPU_LEN: usize = 1 << 26;
 
 type Way = for<'a> fn(&Stream, View<'a, f32>, ViewMut<'a, f32>) -> Result<()>;
 
-const WAYS: [(&str, Way); 2] = [
+const WAYS: [(&str, Way); 3] = [
     ("library call", |stream, x, y| vector::axpy(stream, ALPHA, x, y)),
+    ("map!", |stream, x, y| KERNELS.map::<kernels::axpy_in_a_line>(stream, (x,), (ALPHA,), y)),
     // SAFETY: each element has one thread, and the kernel checks its bounds.
     ("kernel by hand", |stream, x, y| unsafe {
         KERNELS.launch(stream, kernels::axpy_by_hand(), Launch::over(x.len()), (ALPHA, x, y))
