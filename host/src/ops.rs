@@ -27,6 +27,7 @@ pub fn built_in() -> Vec<Op> {
         reduction::describe::max(),
         reduction::describe::argmax(),
         raytrace::flat::describe(),
+        raytrace::lit::describe(),
     ]
 }
 

@@ -1,8 +1,15 @@
-//! Pictures of spheres.
+//! Pictures of spheres: the [`flat`] one of the textbooks, and a [`lit`] one.
 //!
 //! A pixel is a `u32` whose bytes in memory are red, green, blue and alpha.
 
 pub mod flat;
+pub mod lit;
+mod sampling;
+pub mod search;
+pub mod shot;
+pub mod sort;
+pub mod space;
+pub mod tree;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -27,8 +34,14 @@ impl Sphere {
     }
 }
 
+/// How far the middle of pixel `index` lies past the middle of `len` pixels. It is exact for up to 2²³ of them.
+#[inline(always)]
+fn offset(index: usize, len: usize) -> f32 {
+    (2 * index as i32 + 1 - len as i32) as f32 * 0.5
+}
+
 /// Rounds red, green, blue and alpha, each from 0 to 1, to a pixel.
 #[inline(always)]
 fn pixel(channels: [f32; 4]) -> u32 {
-    u32::from_le_bytes(channels.map(|level| cuda_std::GpuFloat::mul_add(level, 255.0, 0.5) as u8))
+    u32::from_le_bytes(channels.map(|level| space::fma(level, 255.0, 0.5) as u8))
 }

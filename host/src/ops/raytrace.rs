@@ -1,4 +1,4 @@
-//! Pictures of spheres.
+//! Pictures of spheres: [`render`] draws the textbook's, and [`trace`] one with a camera and lights.
 //!
 //! A picture is a row-major matrix of `u32` pixels, whose bytes in memory are red, green, blue and alpha.
 //!
@@ -13,15 +13,27 @@
 //! # Ok::<(), warpsmith::Error>(())
 //! ```
 
+mod camera;
 pub(crate) mod flat;
+mod light;
+pub(crate) mod lit;
+mod scene;
+mod shot;
 
+pub use camera::Camera;
 pub use flat::render;
+pub use light::Light;
+pub use lit::{trace, trace_rows};
+pub use scene::Scene;
+pub use shot::Shot;
 pub use warpsmith_kernels::raytrace::Sphere;
 
 use crate::error::require;
 use crate::op::{Case, DType, Expected, Op, Problem, Size, Storage, Work};
 use crate::{MatrixViewMut, Order, Result, Stream, ViewMut};
 use warpsmith_device::matrix::Layout;
+use warpsmith_kernels::raytrace::lit::from_srgb;
+use warpsmith_kernels::raytrace::space::Vec3;
 
 /// The longest side whose pixel centres an `f32` holds exactly.
 const MAX_SIDE: usize = 1 << 23;
@@ -34,19 +46,39 @@ fn pixels(picture: MatrixViewMut<'_, u32>) -> Result<(ViewMut<'_, u32>, Layout)>
     Ok(picture.into_parts())
 }
 
+/// A point near enough for the squares of distances to fit in an `f32`.
+fn require_place(what: &str, place: [f32; 3]) -> Result<Vec3> {
+    require!(place.iter().all(|x| x.abs() <= 1e18), "{what} must lie within ±1e18, not at {place:?}");
+    Ok(Vec3(place))
+}
+
+/// A direction, made of length 1.
+fn direction(what: &str, direction: [f32; 3]) -> Result<Vec3> {
+    let size = Vec3(direction).magnitude();
+    require!(size > 0.0 && size.is_finite(), "{what} must be finite and not zero, but it is {direction:?}");
+    Ok(Vec3(direction).map(|x| x / size).unit())
+}
+
+/// An sRGB colour as linear light.
+fn linear(what: &str, color: [f32; 3]) -> Result<Vec3> {
+    require!(color.iter().all(|level| (0.0..=1.0).contains(level)), "{what} must be three numbers from 0 to 1, not {color:?}");
+    Ok(Vec3(color).map(from_srgb))
+}
+
 /// A check compares pictures a byte at a time, and pixels cannot start at an odd byte.
 fn in_family(op: Op) -> Op {
     op.with_family("raytrace").with_dtypes([DType::U8]).with_storages([Storage::Packed])
 }
 
 /// A problem's width, height and number of spheres. A size that leaves the last out has `usual_spheres`.
-fn extents(size: Size, usual_spheres: usize) -> Result<[usize; 3]> {
+fn extents(stream: &Stream, size: Size, usual_spheres: usize) -> Result<[usize; 3]> {
     let [width, height, spheres] = match *size.as_slice() {
         [side] => [side, side, usual_spheres],
         [width, height] => [width, height, usual_spheres],
         _ => size.extents()?,
     };
-    require!(width.max(height) <= MAX_SIDE && spheres < 1 << 27, "the size {size} is too large for a made-up scene");
+    let (bytes, room) = (4.0 * width as f64 * height as f64 + 160.0 * spheres as f64, stream.device().properties().memory);
+    require!(bytes <= room as f64, "size {size} needs more than the device's {} MiB", room >> 20);
     Ok([width, height, spheres])
 }
 

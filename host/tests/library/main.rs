@@ -3,6 +3,7 @@
 mod matmul;
 mod matrix;
 mod raytrace;
+mod raytrace_lit;
 mod reduction;
 mod runtime;
 mod vector;

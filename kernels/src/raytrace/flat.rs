@@ -2,7 +2,8 @@
 //!
 //! The three kernels share [`Sight::meet`] and take the spheres in the same order, so they give the same bytes.
 
-use super::{Sphere, pixel};
+use super::space::fma;
+use super::{Sphere, offset, pixel};
 use cuda_std::GpuFloat;
 use warpsmith_device::matrix::{Layout, Matrix};
 use warpsmith_device::{Output, grid, kernel, unroll, warp};
@@ -83,17 +84,11 @@ pub fn render<const ROWS: usize>(spheres: &[Sphere], picture: Output<u32>, layou
     }
 }
 
-/// How far the middle of pixel `index` lies past the middle of `len` pixels. It is exact for up to 2²³ of them.
-#[inline(always)]
-fn offset(index: usize, len: usize) -> f32 {
-    (2 * index as i32 + 1 - len as i32) as f32 * 0.5
-}
-
 /// The square of how far the sphere's surface stands before its centre at (x, y); not positive outside its outline.
 #[inline(always)]
 fn bulge_squared(sphere: &Sphere, x: f32, y: f32) -> f32 {
     let (dx, dy) = (x - sphere.center[0], y - sphere.center[1]);
-    GpuFloat::mul_add(-dy, dy, GpuFloat::mul_add(-dx, dx, sphere.radius * sphere.radius))
+    fma(-dy, dy, fma(-dx, dx, sphere.radius * sphere.radius))
 }
 
 /// The nearest surface that a pixel has met.

@@ -79,7 +79,7 @@ pub(crate) fn describe() -> Op {
 const USUAL_SPHERES: usize = 1024;
 
 fn case(stream: &Stream, problem: Problem) -> Result<Case> {
-    let extents @ [width, height, count] = extents(problem.size, USUAL_SPHERES)?;
+    let extents @ [width, height, count] = extents(stream, problem.size, USUAL_SPHERES)?;
     // Radii of 20 to 120 for 1,024 spheres in 4096×4096 pixels, and as much of any other picture covered.
     let scale = ((width * height) as f32 / count as f32).sqrt().max(8.0) / 128.0;
     let sphere = |[x, y, z, radius, red, green, blue]: [f32; 7]| {
@@ -88,8 +88,6 @@ fn case(stream: &Stream, problem: Problem) -> Result<Case> {
     };
     let spheres: Vec<_> = random_fractions(count).into_iter().map(sphere).collect();
     let on_device = stream.upload(&spheres)?;
-    // The device's memory is taken first, so that a size too large fails before the host has filled its own.
-    drop(stream.alloc::<u32>(width * height)?);
 
     let levels = reference::levels(&spheres, width, height);
     let expected = move |byte: usize| {
