@@ -1,6 +1,7 @@
 //! The comparisons, one module for each family.
 
 mod matrix;
+mod raytrace;
 mod reduction;
 mod runtime;
 mod vector;
@@ -12,7 +13,10 @@ use warpsmith::Buffer;
 use warpsmith::op::{Scalar, random};
 
 pub fn all() -> Vec<Entry> {
-    [vector::entries(), matrix::entries(), reduction::entries(), runtime::entries()].into_iter().flatten().collect()
+    [vector::entries(), matrix::entries(), reduction::entries(), raytrace::entries(), runtime::entries()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// The peer's copies of a case's inputs, with their addresses. A last one may serve as its output.

@@ -61,7 +61,10 @@ fn direction(what: &str, direction: [f32; 3]) -> Result<Vec3> {
 
 /// An sRGB colour as linear light.
 fn linear(what: &str, color: [f32; 3]) -> Result<Vec3> {
-    require!(color.iter().all(|level| (0.0..=1.0).contains(level)), "{what} must be three numbers from 0 to 1, not {color:?}");
+    require!(
+        color.iter().all(|level| (0.0..=1.0).contains(level)),
+        "{what} must be three numbers from 0 to 1, not {color:?}"
+    );
     Ok(Vec3(color).map(from_srgb))
 }
 
@@ -77,7 +80,8 @@ fn extents(stream: &Stream, size: Size, usual_spheres: usize) -> Result<[usize; 
         [width, height] => [width, height, usual_spheres],
         _ => size.extents()?,
     };
-    let (bytes, room) = (4.0 * width as f64 * height as f64 + 160.0 * spheres as f64, stream.device().properties().memory);
+    let (bytes, room) =
+        (4.0 * width as f64 * height as f64 + 160.0 * spheres as f64, stream.device().properties().memory);
     require!(bytes <= room as f64, "size {size} needs more than the device's {} MiB", room >> 20);
     Ok([width, height, spheres])
 }

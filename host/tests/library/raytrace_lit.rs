@@ -57,7 +57,8 @@ fn an_edge_is_blended_in_linear_light_or_left_as_alpha_with_no_fringe() {
 fn a_lamp_lights_a_surface_as_the_cosine_unless_a_sphere_is_between() {
     let (ground, blocker) = (Sphere::new([0.0, 0.0, -1.0], 1.0, WHITE), Sphere::new([4.0, 0.0, 1.0], 0.5, WHITE));
     let level = |light, shadows| {
-        trace(&[ground, blocker], &plain(1.0).with_ambient(0.0).with_lights([light]).with_shadows(shadows), [1, 1])[0][0]
+        trace(&[ground, blocker], &plain(1.0).with_ambient(0.0).with_lights([light]).with_shadows(shadows), [1, 1])[0]
+            [0]
     };
     let lit = srgb(1.0 / 17f64.sqrt());
     assert_eq!(level(Light::distant([-4.0, 0.0, 1.0]), true), lit);
@@ -114,12 +115,13 @@ fn the_tree_gives_the_same_bytes_as_testing_every_sphere_however_they_lie() {
         ("not numbers", cloud(&|index, [x, y, z]| [[f32::NAN, f32::INFINITY, x, x, x][index % 5], y, z])),
     ];
     let (stream, camera) = (stream(), Camera::orthographic([0.0, 0.0, 1000.0], [0.0; 3], 2.0));
-    let (textbook, shot) = (stream.with_config(Config::new("textbook", (8, 4))), Shot::new(camera).with_occlusion(1, 1.0));
+    let (textbook, shot) =
+        (stream.with_config(Config::new("textbook", (8, 4))), Shot::new(camera).with_occlusion(1, 1.0));
     for (name, spheres) in scenes {
         let scene = build(&stream, &spheres);
         let picture = draw(&stream, &scene, &shot, [16, 8]);
         assert!(picture.iter().any(|&pixel| pixel != [255; 4]), "{name} is out of view");
-        assert_eq!(picture, draw(&textbook, &scene, &shot, [16, 8]), "{name}");
+        assert!(picture == draw(&textbook, &scene, &shot, [16, 8]), "{name} differs");
     }
 }
 

@@ -34,7 +34,7 @@ pub fn trace_textbook(
 ///
 /// # Safety
 /// `nodes` and `relatives` must be what [`grow`](super::tree::grow) made of `spheres`.
-#[kernel(max_threads = 256)]
+#[kernel(max_threads = 256, min_blocks = 3)]
 #[expect(clippy::too_many_arguments)]
 pub unsafe fn trace(
     spheres: &[Sphere],
@@ -114,7 +114,8 @@ impl<S: Search + ?Sized> Tracer<'_, S> {
                 return (!sees_through).then(|| light.plus(share, self.shot.background));
             };
             let normal = ray.normal_on(sphere);
-            let surface = Surface { point: Vec3(sphere.center).plus(sphere.radius.abs(), normal), normal, sphere: index };
+            let surface =
+                Surface { point: Vec3(sphere.center).plus(sphere.radius.abs(), normal), normal, sphere: index };
             let mirrored = if bounces_left == 0 { 0.0 } else { sphere.reflectivity };
 
             let (diffuse, highlights) = self.light_on(&surface, ray.direction, directions, sample);
@@ -147,7 +148,8 @@ impl<S: Search + ?Sized> Tracer<'_, S> {
             }
             let aligned = surface.normal.dot((toward - view).unit()).max(0.0);
             let highlight = (0..HIGHLIGHT_SQUARINGS).fold(aligned, |power, _| power * power);
-            (diffuse, highlights) = (diffuse.plus(facing, light.color), highlights.plus(HIGHLIGHT * highlight, light.color));
+            (diffuse, highlights) =
+                (diffuse.plus(facing, light.color), highlights.plus(HIGHLIGHT * highlight, light.color));
         }
         (diffuse, highlights)
     }

@@ -49,15 +49,23 @@ pub struct Relatives {
 
 impl Child {
     /// A box that no ray enters.
-    const EMPTY: Self = Self { center: Vec3::splat(0.0), link: LEAF, half: Vec3::splat(f32::NEG_INFINITY), radius: 0.0 };
+    const EMPTY: Self =
+        Self { center: Vec3::splat(0.0), link: LEAF, half: Vec3::splat(f32::NEG_INFINITY), radius: 0.0 };
 
     #[inline(always)]
     fn new(center: Vec3, half: Vec3, link: u32, radius: f32) -> Self {
         Self { center, link, half: half + Vec3::splat(SLACK * (center.magnitude() + half.magnitude())), radius }
     }
 
+    /// No ray meets a sphere that is not finite, and its box would spoil all those above it.
     #[inline(always)]
-    fn around([a, b]: [Self; 2], link: u32) -> Self {
+    fn leaf(&Sphere { center, radius, .. }: &Sphere, index: u32) -> Self {
+        let leaf = Self::new(Vec3(center), Vec3::splat(radius.abs()), LEAF | index, radius);
+        if leaf.half.magnitude() < 1e30 { leaf } else { Self::EMPTY }
+    }
+
+    #[inline(always)]
+    fn around(a: Self, b: Self, link: u32) -> Self {
         let low = (a.center - a.half).zip(b.center - b.half, f32::min);
         let high = (a.center + a.half).zip(b.center + b.half, f32::max);
         Self::new((low + high) * 0.5, (high - low) * 0.5, link, 0.0)
@@ -71,7 +79,7 @@ impl Child {
 pub fn survey(spheres: &[Sphere], corners: Output<f32>) {
     const STRAYS: usize = SURVEYED / 64;
     let (sample, me) = (shared![f32; SURVEYED], block::rank() as usize);
-    for (axis, mine) in spheres[me * spheres.len() / SURVEYED].center.into_iter().enumerate() {
+    for (axis, &mine) in spheres[me * spheres.len() / SURVEYED].center.iter().enumerate() {
         sample.set(me, mine);
         block::sync();
         let is_before = |other: &usize| sample.get(*other).total_cmp(&mine).then(other.cmp(&me)).is_lt();
@@ -131,8 +139,7 @@ pub unsafe fn grow(
 ) {
     for leaf in grid::indices(keys.len()) {
         let (top, index) = (keys.len() - 1, keys[leaf] as u32 & ((1 << index_bits) - 1));
-        let Sphere { center, radius, .. } = spheres[index as usize];
-        let mut mine = Child::new(Vec3(center), Vec3::splat(radius.abs()), LEAF | index, radius);
+        let mut mine = Child::leaf(&spheres[index as usize], index);
         let (mut first, mut last) = (leaf, leaf);
         loop {
             if first == 0 && last == top {
@@ -152,13 +159,13 @@ pub unsafe fn grow(
             }
 
             let (other, other_end) = (children.get(slot ^ 1), far_ends.get(slot ^ 1) as usize);
-            for (link, sibling) in [(mine.link, other.link), (other.link, mine.link)] {
+            for &(link, sibling) in &[(mine.link, other.link), (other.link, mine.link)] {
                 if link & LEAF == 0 {
                     relatives.set(link as usize, Relatives { parent: node as u32, sibling });
                 }
             }
             (first, last) = (first.min(other_end), last.max(other_end));
-            mine = Child::around([mine, other], node as u32);
+            mine = Child::around(mine, other, node as u32);
         }
     }
 }

@@ -59,7 +59,10 @@ impl Camera {
         let [right, up, back] = self.axes()?;
         let (height, parallel) = match self.lens {
             Lens::Perspective { degrees } => {
-                require!(degrees > 0.0 && degrees < 180.0, "the field of view must be between 0 and 180 degrees, not {degrees}");
+                require!(
+                    degrees > 0.0 && degrees < 180.0,
+                    "the field of view must be between 0 and 180 degrees, not {degrees}"
+                );
                 (2.0 * (degrees.to_radians() / 2.0).tan(), false)
             }
             Lens::Orthographic { height } => {

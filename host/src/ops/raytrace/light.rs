@@ -55,7 +55,11 @@ impl Light {
         require!(intensity >= 0.0 && intensity.is_finite(), "a light's intensity must be 0 or more, not {intensity}");
         require!((0.0..=60.0).contains(&softness), "a light's softness must be 0 to 60 degrees, not {softness}");
         Ok(shot::Light {
-            place: if distant { direction("a light's direction", place)? } else { require_place("a light's position", place)? },
+            place: if distant {
+                direction("a light's direction", place)?
+            } else {
+                require_place("a light's position", place)?
+            },
             distant: distant.into(),
             color: linear("a light's colour", color)? * intensity,
             softness: softness.to_radians().sin(),

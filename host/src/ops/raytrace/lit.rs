@@ -29,7 +29,13 @@ pub fn trace(stream: &Stream, scene: &Scene, shot: &Shot, picture: MatrixViewMut
 }
 
 /// Queues some rows of [`trace`]'s picture and leaves the others alone, so that a long run can show its progress.
-pub fn trace_rows(stream: &Stream, scene: &Scene, shot: &Shot, picture: MatrixViewMut<'_, u32>, rows: Range<usize>) -> Result<()> {
+pub fn trace_rows(
+    stream: &Stream,
+    scene: &Scene,
+    shot: &Shot,
+    picture: MatrixViewMut<'_, u32>,
+    rows: Range<usize>,
+) -> Result<()> {
     let (mut picture, layout) = pixels(picture)?;
     require!(rows.end <= layout.rows, "the rows {rows:?} do not lie within a picture of {}", layout.rows);
     let (shot, Scene { spheres, nodes, relatives }) = (shot.for_rows(layout.rows)?, scene);
@@ -88,7 +94,8 @@ fn knot(count: usize) -> (Vec<Sphere>, Shot) {
         let reflectivity = if index % 7 == 0 { 0.6 } else { 0.0 };
         Sphere { center, radius: size * (0.6 + 0.8 * radius), color, reflectivity }
     };
-    let lights = [Light::distant([-0.5, 0.7, 0.7]).with_softness(5.0), Light::point([6.0, 0.0, 6.0]).with_intensity(0.25)];
+    let lights =
+        [Light::distant([-0.5, 0.7, 0.7]).with_softness(5.0), Light::point([6.0, 0.0, 6.0]).with_intensity(0.25)];
     let shot = Shot::new(Camera::perspective([0.0, -0.4, 14.0], [0.0, -0.4, 0.0], 28.0));
     let shot = shot.with_lights(lights).with_background([0.09, 0.1, 0.13]).with_samples(2).with_occlusion(1, 2.0);
     (random_fractions(count).into_iter().enumerate().map(bead).collect(), shot.with_ambient(0.25).with_bounces(2))
@@ -102,6 +109,7 @@ fn case(stream: &Stream, problem: Problem) -> Result<Case> {
     on_cpu.draw(width, height, &mut rgba);
     // The rays are the same to the bit. The powers in sRGB are not, which can tip a level that lies on a half.
     let expected = move |byte: usize| Expected::Within(rgba[byte].into(), 1.0);
-    let case = picture_case(stream, problem, extents, move |stream, picture| trace(stream, &scene, &shot, picture), expected)?;
+    let case =
+        picture_case(stream, problem, extents, move |stream, picture| trace(stream, &scene, &shot, picture), expected)?;
     Ok(case.with_cpu(move |rgba| on_cpu.draw(width, height, rgba)))
 }

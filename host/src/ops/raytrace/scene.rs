@@ -25,7 +25,8 @@ impl Scene {
         let spheres = spheres.into();
         let count = spheres.len();
         require!(count < LEAF as usize, "a scene holds fewer than {LEAF} spheres, not {count}");
-        let mut scene = Self { spheres: stream.alloc(count)?, nodes: stream.alloc(count)?, relatives: stream.alloc(count)? };
+        let mut scene =
+            Self { spheres: stream.alloc(count)?, nodes: stream.alloc(count)?, relatives: stream.alloc(count)? };
         if count > 0 {
             stream.copy(spheres, &mut scene.spheres)?;
             scene.grow_tree(stream)?;
@@ -59,7 +60,13 @@ impl Scene {
     }
 }
 
-fn sort_by_digit(stream: &Stream, keys: &Buffer<u64>, shift: u32, tally: &mut Buffer<u32>, sorted: &mut Buffer<u64>) -> Result<()> {
+fn sort_by_digit(
+    stream: &Stream,
+    keys: &Buffer<u64>,
+    shift: u32,
+    tally: &mut Buffer<u32>,
+    sorted: &mut Buffer<u64>,
+) -> Result<()> {
     let runs = keys.len().div_ceil(RUN);
     // One warp adds up a short row as soon as eight would.
     let adders = Launch::new(DIGITS as u32, if runs < 32 { 32 } else { BLOCK });

@@ -94,7 +94,10 @@ impl Shot {
         let Self { ambient, samples, occlusion_rays, occlusion_reach, bounces, .. } = *self;
         require!(ambient >= 0.0 && ambient.is_finite(), "the ambient light must be 0 or more, not {ambient}");
         require!((1..=MAX_SAMPLES).contains(&samples), "a pixel takes 1 to {MAX_SAMPLES} samples, not {samples}");
-        require!(occlusion_rays <= MAX_OCCLUSION_RAYS, "occlusion takes at most {MAX_OCCLUSION_RAYS} rays, not {occlusion_rays}");
+        require!(
+            occlusion_rays <= MAX_OCCLUSION_RAYS,
+            "occlusion takes at most {MAX_OCCLUSION_RAYS} rays, not {occlusion_rays}"
+        );
         require!(occlusion_reach > 0.0, "the reach of occlusion must be above 0, not {occlusion_reach}");
         require!(bounces <= MAX_BOUNCES, "a ray takes at most {MAX_BOUNCES} bounces, not {bounces}");
 
