@@ -40,6 +40,7 @@ mod ptx;
 mod shared_layout;
 mod simd;
 mod source;
+mod tensor_map;
 mod texture;
 
 pub use counters::{Counters, Profile, Traffic};
@@ -50,4 +51,5 @@ pub use memory::{Memory, MemoryError};
 pub use module::{Kernel, Module};
 pub use program::{KernelInfo, Parameter, ParseError, Program};
 pub use source::{Location, SourceLine};
+pub use tensor_map::{TensorElement, TensorMap, TensorMapError};
 pub use texture::{AddressMode, ChannelFormat, Filter, Texture, TextureError};

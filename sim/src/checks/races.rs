@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::ordering::{Clock, Ordering};
 use crate::FaultKind;
-use crate::exec::{ALL_LANES, Access, Context, Effect, Row, Step, each_lane};
+use crate::exec::{ALL_LANES, Access, Context, Effect, Row, Step, each_lane, window};
 
 const MAX_LOGGED_READS: usize = 4096;
 /// The bytes that one bit of a [`Coverage`] stands for.
@@ -247,7 +247,7 @@ impl Context<'_> {
         let (site, warp) = (self.site, self.warp.index);
         let races = &mut self.block().races;
         let stamp = Stamp::new(races.ordering.now, site, warp, access.strong);
-        let offsets = std::array::from_fn(|lane| addresses[lane] as u32);
+        let offsets = std::array::from_fn(|lane| window::offset_in_block(addresses[lane]));
         let request = Request { offsets, lanes, bytes: access.bytes, stamp };
         let result =
             if access.effect == Effect::Load { races.read(&request) } else { races.write(&request, unchanged) };

@@ -16,6 +16,8 @@ pub enum Cause {
         space: Space,
         address: u64,
     },
+    /// An asynchronous copy to this shared address had not been waited for.
+    InFlight(u64),
     /// A shuffle read this lane, which took no part in it.
     AbsentLane(u8),
 }
@@ -118,6 +120,11 @@ impl Context<'_> {
                 FaultKind::Uninitialized,
                 Some(address),
                 format!("read of {} memory that nothing has written", space.name()),
+            ),
+            Cause::InFlight(address) => (
+                FaultKind::Race,
+                Some(address),
+                "read of shared memory before waiting for the asynchronous copy that writes it".into(),
             ),
             Cause::AbsentLane(lane) => {
                 (FaultKind::Barrier, None, format!("shuffle from lane {lane}, which never reached it"))

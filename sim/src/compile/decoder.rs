@@ -227,12 +227,13 @@ impl<'a, 'd, 'm> Decoder<'a, 'd, 'm> {
         Ok(Address::new(base, (start + to_generic).wrapping_add_signed(name.offset), space))
     }
 
-    /// Whether another load reads within 16 bytes of this address, as the pieces of a struct's copy do.
-    pub fn has_neighbouring_load(&self, address: &Operand) -> bool {
-        let Operand::Brackets(inner) = address else { return false };
-        let [Operand::Name(name)] = &inner[..] else { return false };
-        let offsets = self.shared.load_offsets.get(name.text).map_or(&[][..], Vec::as_slice);
-        offsets.iter().any(|offset| (1..16).contains(&offset.abs_diff(name.offset)))
+    /// Whether another load is next to this instruction, as the pieces of a struct's copy are.
+    pub fn is_among_loads(&self) -> bool {
+        const REACH: usize = 3;
+        let all = self.shared.syntax.body.as_ref().map_or(&[][..], |body| &body.instructions);
+        let index = all.element_offset(self.instruction).unwrap_or(0);
+        let is_load = |other: &&Instruction| other.opcode == "ld" && !other.modifiers.contains(&"param");
+        all[index.saturating_sub(REACH)..].iter().take(2 * REACH + 1).filter(is_load).count() > 1
     }
 
     /// An argument or a result of a call.

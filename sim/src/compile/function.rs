@@ -1,7 +1,5 @@
 //! Compiles one function.
 
-use std::collections::HashMap;
-
 use super::globals::Globals;
 use super::names::Names;
 use super::{Action, Decoder, Function, Needs, Op, Place, layout, liveness};
@@ -16,8 +14,6 @@ pub struct Shared<'a, 'm> {
     pub constants: &'m mut Constants,
     pub needs: Needs,
     pub syntax: &'a ptx::Function<'a>,
-    /// The offsets at which each register is the base of a load.
-    pub load_offsets: HashMap<&'a str, Vec<i64>>,
     /// The row of each register, from the second pass on.
     pub rows: Option<Vec<u32>>,
     pub vectorize: bool,
@@ -48,8 +44,8 @@ pub fn compile<'a>(
     vectorize: bool,
 ) -> Result<Function, ParseError> {
     let names = Names::new(syntax, body, globals)?;
-    let (load_offsets, needs) = (load_offsets(body), Needs::default());
-    let mut shared = Shared { names, globals, constants, needs, syntax, load_offsets, rows: None, vectorize };
+
+    let mut shared = Shared { names, globals, constants, needs: Needs::default(), syntax, rows: None, vectorize };
     // The closing `ret` is in the outermost scope, where the parameters are.
     let outermost = &body.instructions[body.instructions.len() - 1];
 
@@ -78,18 +74,6 @@ pub fn compile<'a>(
         frame: shared.names.frame,
         needs: shared.needs,
     })
-}
-
-fn load_offsets<'a>(body: &'a ptx::Body) -> HashMap<&'a str, Vec<i64>> {
-    let mut offsets = HashMap::<_, Vec<_>>::new();
-    for instruction in body.instructions.iter().filter(|instruction| instruction.opcode == "ld") {
-        if let Some(Operand::Brackets(inner)) = instruction.operands.get(1)
-            && let [Operand::Name(name)] = inner[..]
-        {
-            offsets.entry(name.text).or_default().push(name.offset);
-        }
-    }
-    offsets
 }
 
 /// Everything but the shared memory, which depends on the functions that the kernel calls.

@@ -72,6 +72,7 @@ struct Region<'a> {
     /// The bytes from one lane's copy to the next, for local memory.
     stride: usize,
     space: Space,
+    owner: usize,
     name: Option<&'a str>,
 }
 
@@ -80,6 +81,8 @@ pub struct Span {
     pub lanes: u32,
     /// Never generic.
     pub space: Space,
+    /// The rank of the block whose shared memory this is.
+    pub owner: usize,
     /// Where address zero would be in the host.
     data: *mut u8,
     shadow: Option<*mut u8>,
@@ -144,15 +147,28 @@ impl<'a> Context<'a> {
         let (grid, space) = (self.grid, window::resolve(given, address));
         let origin = if given == Space::Generic { window::base(space) } else { 0 };
         let tracked = |shadow: &Bytes| self.checking().then(|| shadow.as_ptr());
-        let plain = |start, len, data, shadow| Region { start, len, data, shadow, stride: 0, space, name: None };
+        let plain = |start, len, data, shadow| Region {
+            start,
+            len,
+            data,
+            shadow,
+            stride: 0,
+            space,
+            owner: self.rank,
+            name: None,
+        };
         Some(match space {
             Space::Shared => {
+                let other =
+                    window::block_of(address).filter(|&rank| grid.is_cluster_launch && rank < self.blocks.len());
+                let (origin, owner) =
+                    other.map_or((origin, self.rank), |rank| (window::in_block(origin, rank as u64), rank));
+                let block = Some(&self.blocks[owner]).filter(|block| other.is_none() || block.live != [0; 32])?;
                 let (range, name) = grid.kernel.shared.near(address.wrapping_sub(origin), &grid.dynamic_shared);
-                let block = &self.blocks[self.rank];
                 let [data, shadow] = [&block.shared, &block.shared_shadow]
                     .map(|bytes| bytes.as_ptr().wrapping_add(range.start as usize));
                 let start = origin + u64::from(range.start);
-                Region { name, ..plain(start, range.len() as u64, data, self.checking().then_some(shadow)) }
+                Region { name, owner, ..plain(start, range.len() as u64, data, self.checking().then_some(shadow)) }
             }
             Space::Local => {
                 let stack = &self.warp.stack;
@@ -197,10 +213,11 @@ impl<'a> Context<'a> {
             return Err(self.refusal(first, addresses[first], access));
         }
         let rebase = |pointer: *mut u8| pointer.wrapping_sub(region.start as usize);
-        let Region { space, stride, data, shadow, .. } = region;
+        let Region { space, owner, stride, data, shadow, .. } = region;
         Ok(Span {
             lanes,
             space,
+            owner,
             data: rebase(data),
             shadow: shadow.map(rebase),
             stride,
@@ -210,7 +227,7 @@ impl<'a> Context<'a> {
 
     /// Says why an access cannot be made.
     #[cold]
-    fn refusal(&self, lane: usize, address: u64, access: Access) -> Box<Trouble> {
+    pub(super) fn refusal(&self, lane: usize, address: u64, access: Access) -> Box<Trouble> {
         let region = self.region_near(access.space, address);
         let space = region.as_ref().map_or(window::resolve(access.space, address), |region| region.space);
         let what = format!("{}-byte {} of {} memory", access.bytes, access.effect.name(), space.name());
@@ -231,6 +248,7 @@ impl<'a> Context<'a> {
                 let fits = offset >= 0 && offset as u64 + u64::from(access.bytes) <= len;
                 format!("at offset {offset} of {whole}{}", if fits { ", which is read-only" } else { "" })
             }
+            None if space == Space::Shared => "in a block of the cluster that has ended".into(),
             None if self.grid.device.memory.was_freed(address) => "in an allocation that has been freed".into(),
             None if address < 4096 && space == Space::Global => "through a null pointer".into(),
             None => "outside every allocation".into(),
@@ -260,7 +278,15 @@ impl<'a> Context<'a> {
             let (warp, position) = (self.warp.index, self.kernel_position());
             self.block().skips.note_store(warp, span.lanes, position);
         }
-        if span.space == Space::Shared { self.check_races(addresses, span.lanes, access, unchanged) } else { Ok(()) }
+        // Another block's threads have clocks of their own, so accesses across a cluster are not checked.
+        if span.space != Space::Shared || span.owner != self.rank {
+            return Ok(());
+        }
+        if access.effect != Effect::Load && !self.block().async_reads.is_empty() {
+            let start = |lane: usize| window::offset_in_block(addresses[lane]);
+            self.check_not_being_read(self.rank, span.lanes, |lane| start(lane)..start(lane) + access.bytes)?;
+        }
+        self.check_races(addresses, span.lanes, access, unchanged)
     }
 
     /// Notes a poll of `addresses` that saw `values`, and takes on the ordering that other threads have released.

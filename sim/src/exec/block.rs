@@ -2,8 +2,10 @@
 
 use super::barrier::Barriers;
 use super::{ALL_LANES, Grid};
-use crate::checks::{Races, Skips, Spills};
-use crate::memory::Bytes;
+use crate::checks::{AsyncReads, Races, Skips, Spills};
+use crate::isa::{ClusterBarrier, Mbarrier};
+use crate::memory::{Bytes, WRITTEN};
+use crate::shared_layout::RESERVED_BYTES;
 
 #[derive(Default)]
 pub struct Block {
@@ -15,7 +17,10 @@ pub struct Block {
     /// Which bytes of `shared` have been written. Kept up only while checking.
     pub shared_shadow: Bytes,
     pub barriers: Barriers,
+    pub mbarriers: Vec<Mbarrier>,
+    pub cluster_barrier: ClusterBarrier,
     pub races: Races,
+    pub async_reads: AsyncReads,
     pub skips: Skips,
     pub spills: Spills,
     pub printed: String,
@@ -33,7 +38,13 @@ impl Block {
             bytes.reserve(grid.shared_end);
             bytes.as_mut_slice()[..grid.shared_end].fill(0);
         }
+        if grid.kernel.needs.reserved_shared {
+            self.shared_shadow.as_mut_slice()[..RESERVED_BYTES as usize].fill(WRITTEN);
+        }
         self.barriers.reset();
+        self.mbarriers.clear();
+        self.cluster_barrier = ClusterBarrier::default();
+        self.async_reads.clear();
         self.printed.clear();
         if grid.options.checks {
             self.races.start_block(grid.shared_end, grid.warps());

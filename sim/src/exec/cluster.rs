@@ -48,6 +48,7 @@ impl Cluster {
                 state.index = index;
                 state.meetings.reset();
                 state.undefined.clear();
+                state.copies = Default::default();
                 state.stack.reserve(layout.size);
                 if grid.options.checks {
                     state.stack.forget(block.live[index], &(layout.locals_start..layout.size));
@@ -57,11 +58,31 @@ impl Cluster {
     }
 
     /// Runs for a while, and adds the instructions that it ran to `steps`.
+    ///
+    /// A missing barrier often shows first as a read of what another warp has yet to write. So after an uninitialized
+    /// read the other lanes run on, and if they find a race, that is reported as the cause.
     pub fn run(&mut self, grid: &Grid, tallies: &mut [Counters], steps: &mut u64) -> Result<Status, Box<Trouble>> {
+        let mut suspect = None;
+        match (self.run_slice(grid, tallies, steps, &mut suspect), suspect) {
+            (Err(race), _) if race.kind == FaultKind::Race => Err(race),
+            (_, Some(suspect)) => Err(suspect),
+            (result, None) => result,
+        }
+    }
+
+    fn run_slice(
+        &mut self,
+        grid: &Grid,
+        tallies: &mut [Counters],
+        steps: &mut u64,
+        suspect: &mut Option<Box<Trouble>>,
+    ) -> Result<Status, Box<Trouble>> {
         let deadline = *steps + SLICE_STEPS.min(grid.options.step_limit);
         while *steps <= deadline {
-            let activity = self.round(grid, tallies)?;
-            *steps += activity.steps;
+            let mut activity = Activity { suspect: suspect.take(), ..Activity::default() };
+            let result = self.round(grid, tallies, &mut activity);
+            (*steps, *suspect) = (*steps + activity.steps, activity.suspect);
+            result?;
             if self.unfinished(grid).is_none() {
                 return Ok(Status::Finished);
             } else if activity.steps == 0 {
@@ -76,8 +97,7 @@ impl Cluster {
         Ok(Status::Running)
     }
 
-    fn round(&mut self, grid: &Grid, tallies: &mut [Counters]) -> Result<Activity, Box<Trouble>> {
-        let mut activity = Activity::default();
+    fn round(&mut self, grid: &Grid, tallies: &mut [Counters], activity: &mut Activity) -> Result<(), Box<Trouble>> {
         for (rank, warps) in self.warps.chunks_mut(grid.warps()).take(self.blocks.len()).enumerate() {
             for Warp { paths, file, state } in warps.iter_mut().filter(|warp| !warp.paths.0.is_empty()) {
                 paths.take_turn(&mut Context {
@@ -91,13 +111,13 @@ impl Cluster {
                     rank,
                     grid,
                     tallies,
-                    activity: &mut activity,
+                    activity,
                     polled: 0,
                     outermost_call: None,
                 })?;
             }
         }
-        Ok(activity)
+        Ok(())
     }
 
     /// The index of the first warp that has not ended.

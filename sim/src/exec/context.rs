@@ -5,7 +5,8 @@ use super::registers::Registers;
 use super::stack::Stack;
 use super::warp::Frame;
 use super::{Block, Grid, Row, Slot, first_lane};
-use crate::checks::Undefined;
+use crate::checks::{Groups, Undefined};
+use crate::isa::PendingCopy;
 use crate::{Counters, FaultKind};
 
 /// A fault, before the kernel's name and source lines are added.
@@ -49,16 +50,20 @@ pub struct WarpState {
     pub stack: Stack,
     pub meetings: Meetings,
     pub undefined: Undefined,
+    /// The `cp.async` copies that have not been waited for. Kept only while checking.
+    pub copies: Groups<PendingCopy>,
 }
 
 /// What the warps of a cluster did in one round, which tells a deadlock or a wait from progress.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Activity {
     pub steps: u64,
     /// A loop polled memory and saw just what it saw the last time round.
     pub spun: bool,
     /// Something happened that a spinning loop cannot account for.
     pub advanced: bool,
+    /// The first use of an uninitialized value. Its lanes have been stopped.
+    pub suspect: Option<Box<Trouble>>,
 }
 
 /// One warp, during its turn.
@@ -93,6 +98,11 @@ impl Context<'_> {
     /// The warp's lanes that have not ended.
     pub fn live_lanes(&self) -> u32 {
         self.blocks[self.rank].live[self.warp.index]
+    }
+
+    /// Waits until the whole warp is at this instruction, as an `.aligned` one needs.
+    pub fn converge(&self) -> Step {
+        if self.lanes == self.live_lanes() { Ok(()) } else { Err(Stop::Wait(self.lanes)) }
     }
 
     /// A lane's linear index in the block.

@@ -12,6 +12,7 @@ mod context;
 mod grid;
 mod interpreter;
 mod meeting;
+mod range;
 mod registers;
 mod stack;
 mod traffic;

@@ -215,6 +215,21 @@ impl<'a> Registers<'a> {
         }
     }
 
+    /// Reads the low 32 bits of a slot of any class.
+    #[inline(always)]
+    pub fn read_narrow(&self, slot: Slot) -> Row<u32> {
+        if slot.class == Class::Narrow { *self.row(slot) } else { self.read(slot).map(|value| value as u32) }
+    }
+
+    #[inline(always)]
+    pub fn write_narrow(&mut self, slot: Slot, lanes: u32, values: &Row<u32>) {
+        if slot.class == Class::Narrow {
+            self.set_row(slot, lanes, values)
+        } else {
+            self.write(slot, lanes, &values.map(u64::from))
+        }
+    }
+
     /// Writes a slot of any class, keeping the low bits.
     pub fn write(&mut self, slot: Slot, lanes: u32, values: &Row<u64>) {
         match slot.class {

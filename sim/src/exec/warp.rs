@@ -90,7 +90,12 @@ impl Paths {
             }
             if let Err(mut trouble) = self.advance(index, cx, deadline) {
                 trouble.sites.extend(self.0[index].sites(cx.grid.code).skip(1));
-                return Err(trouble);
+                if trouble.kind != FaultKind::Uninitialized {
+                    return Err(trouble);
+                }
+                cx.activity.suspect.get_or_insert(trouble);
+                cx.activity.steps += 1;
+                self.0[index].lanes = 0;
             }
         }
         Ok(())

@@ -38,6 +38,24 @@ pub fn resolve(space: Space, address: u64) -> Space {
     }
 }
 
+/// A shared address keeps, above its offset, one more than the rank of the block that it is in, or zero for the
+/// block that uses it.
+const BLOCK_SHIFT: u32 = 24;
+const BLOCK_FIELD: u64 = 0xff << BLOCK_SHIFT;
+
+pub fn offset_in_block(address: u64) -> u32 {
+    (address & !BLOCK_FIELD) as u32
+}
+
+pub fn block_of(address: u64) -> Option<usize> {
+    (((address & BLOCK_FIELD) >> BLOCK_SHIFT) as usize).checked_sub(1)
+}
+
+/// The same place in the shared memory of the block with this rank.
+pub fn in_block(address: u64, rank: u64) -> u64 {
+    (address & !BLOCK_FIELD) | (rank.min(254) + 1) << BLOCK_SHIFT
+}
+
 /// A function with no body gets an address that cannot be called.
 pub fn function_address(function: Global) -> u64 {
     match function {

@@ -23,7 +23,7 @@ pub fn decode(d: &mut Decoder) -> Option<Decoded> {
 /// The outcomes for which a comparison is true: less, equal, greater and unordered.
 pub type Relation = [bool; 4];
 
-fn relation_named(name: &str) -> Option<Relation> {
+pub fn relation_named(name: &str) -> Option<Relation> {
     let (ordered, unordered) = name.strip_suffix('u').map_or((name, false), |ordered| (ordered, true));
     Some(match ordered {
         "lt" | "lo" => [true, false, false, unordered],

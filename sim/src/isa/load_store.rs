@@ -54,7 +54,7 @@ fn transfer(d: &mut Decoder, effect: Effect) -> Decoded {
     d.needs().polls |= polls;
     let transfer = Transfer {
         address: d.address(place, space)?,
-        may_copy_padding: access.bytes == 1 || d.has_neighbouring_load(place),
+        may_copy_padding: access.bytes == 1 || d.is_among_loads(),
         releases: ordering == Some("release"),
         registers,
         access,

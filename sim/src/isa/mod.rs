@@ -5,8 +5,11 @@
 
 mod approximate;
 mod arithmetic;
+mod async_copy;
 mod atomic;
 mod bits;
+mod bulk_copy;
+mod cluster;
 mod collective;
 mod compare;
 mod control;
@@ -14,14 +17,24 @@ mod convert;
 mod integer;
 mod lanewise;
 mod load_store;
+mod matrix_move;
+mod mbarrier;
+mod mma;
 mod moves;
 mod printf;
 mod special;
 mod synchronize;
 mod syscalls;
 mod texture;
+mod tile;
 mod transfer;
 mod vectorized;
+mod video;
+mod wgmma;
+
+pub(crate) use async_copy::PendingCopy;
+pub(crate) use cluster::ClusterBarrier;
+pub(crate) use mbarrier::Mbarrier;
 
 use crate::FaultKind;
 use crate::compile::{Action, Decoded, Decoder};
@@ -43,13 +56,19 @@ const FAMILIES: &[fn(&mut Decoder) -> Option<Decoded>] = &[
     collective::decode,
     synchronize::decode,
     texture::decode,
+    video::decode,
+    async_copy::decode,
+    bulk_copy::decode,
+    mbarrier::decode,
+    cluster::decode,
+    matrix_move::decode,
+    mma::decode,
+    wgmma::decode,
 ];
 
 /// The manual's other opcodes. Unless a family claims one, it loads, and faults only if a thread reaches it.
 const VALID_ELSEWHERE: &str = "barrier clusterlaunchcontrol cp getctarank istypep ldmatrix mapa mbarrier mma \
-    movmatrix multimem stmatrix suld suq sured sust tcgen05 tensormap tex tld4 txq wgmma wmma vabsdiff vabsdiff2 \
-    vabsdiff4 vadd vadd2 vadd4 vavrg2 vavrg4 vmad vmax vmax2 vmax4 vmin vmin2 vmin4 vset vset2 vset4 vshl vshr vsub \
-    vsub2 vsub4";
+    movmatrix multimem stmatrix suld suq sured sust tcgen05 tensormap tex tld4 txq vmad wgmma wmma";
 
 pub(crate) fn decode(d: &mut Decoder) -> Decoded {
     if let Some(decoded) = FAMILIES.iter().find_map(|family| family(d)) {

@@ -3,7 +3,7 @@
 use std::arch::x86_64::__m128i;
 use std::mem::transmute_copy;
 
-use crate::checks::{Cause, Origin};
+use crate::checks::{Cause, IN_FLIGHT, Origin};
 use crate::compile::Action;
 use crate::exec::{ALL_LANES, Access, Address, Class, Context, Effect, Row, Slot, Span, Step, each_lane};
 use crate::memory::WRITTEN;
@@ -208,14 +208,17 @@ impl Transfer {
     /// Marks the loaded elements of which no byte had been written. One that is partly written is a padded field.
     #[cold]
     fn mark_unwritten(&self, cx: &mut Context, shadow: &Span, addresses: &Row<u64>) {
-        let is_written = |lane: usize, address: u64| {
-            // SAFETY: the address is checked to be inside the span's region.
-            shadow.holds(address) && unsafe { shadow.pointer(lane, address).read_volatile() } == WRITTEN
-        };
+        // SAFETY: the address is checked to be inside the span's region.
+        let state =
+            |lane, address| shadow.holds(address).then(|| unsafe { shadow.pointer(lane, address).read_volatile() });
+        let is_written = |lane: usize, address: u64| state(lane, address) == Some(WRITTEN);
         for lane in each_lane(shadow.lanes) {
             for (slot, offset) in self.elements() {
                 let address = addresses[lane] + offset;
                 if (address..address + self.ty.bytes() as u64).any(|byte| is_written(lane, byte)) {
+                    continue;
+                } else if state(lane, address) == Some(IN_FLIGHT) {
+                    cx.mark_undefined(slot, lane, cx.new_origin(Cause::InFlight(address), lane));
                     continue;
                 }
                 let spilled = cx.blocks[cx.rank].spills.get(&spill_key(cx, shadow.space, lane, address)).copied();

@@ -113,7 +113,7 @@ impl Space {
             "reg" => Self::Register,
             "global" => Self::Global,
             "const" => Self::Const,
-            "shared" | "shared::cta" => Self::Shared,
+            "shared" | "shared::cta" | "shared::cluster" => Self::Shared,
             "local" => Self::Local,
             "param" | "param::entry" | "param::func" => Self::Param,
             _ => return None,
