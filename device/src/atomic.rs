@@ -1,4 +1,4 @@
-//! Atomic additions, and the ticket by which blocks learn who finished last.
+//! Atomic additions, and the words and tickets by which blocks talk to each other.
 //!
 //! The additions are relaxed, with the narrowest scope that serves: the device for global memory, and the block for
 //! shared. Reach them through [`Output::atomic_add`](crate::Output::atomic_add) and
@@ -78,4 +78,30 @@ pub unsafe fn take_ticket(counter: *mut u32, count: u32) -> u32 {
             out(reg32) ticket, in(reg64) counter, in(reg32) count - 1, options(nostack));
     }
     ticket
+}
+
+/// Reads a word that another block may be writing, bypassing this multiprocessor's cache. It orders nothing else.
+///
+/// # Safety
+/// `from` must be aligned global memory.
+#[gpu_only]
+#[inline(always)]
+pub unsafe fn load(from: *const u64) -> u64 {
+    let word;
+    // SAFETY: the caller vouches for `from`.
+    unsafe {
+        core::arch::asm!("ld.relaxed.gpu.global.u64 {}, [{}];", out(reg64) word, in(reg64) from, options(nostack))
+    };
+    word
+}
+
+/// Writes a word, all at once, that another block may be reading with [`load`]. It orders nothing else.
+///
+/// # Safety
+/// `to` must be aligned global memory.
+#[gpu_only]
+#[inline(always)]
+pub unsafe fn store(to: *mut u64, word: u64) {
+    // SAFETY: the caller vouches for `to`.
+    unsafe { core::arch::asm!("st.relaxed.gpu.global.u64 [{}], {};", in(reg64) to, in(reg64) word, options(nostack)) };
 }

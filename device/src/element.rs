@@ -23,7 +23,7 @@ pub trait Number: Pod + PartialOrd + Debug + Send + Sync + sealed::Sealed {
 /// `f32`, `f64`, `i32`, `u32` or `i64`.
 pub trait Element: Number {
     /// The type in which sums accumulate: 64 bits for integers, and the type itself for floats.
-    type Sum: Number;
+    type Sum: Number + From<Self>;
     /// The least value: −∞ for a float.
     const LOWEST: Self;
     /// The greatest value: ∞ for a float.

@@ -9,7 +9,7 @@ mod reduce;
 
 pub use inputs::Inputs;
 pub use map::map;
-pub use reduce::{Partials, reduce};
+pub use reduce::{Partials, for_each, reduce};
 
 use crate::grid::{self, Stride};
 use cuda_std::thread;

@@ -21,11 +21,17 @@ pub fn built_in() -> Vec<Op> {
         matrix::add::describe(),
         matrix::transpose::describe(),
         matrix::matmul::describe::matmul(),
+        matrix::matvec::describe(),
         reduction::describe::sum(),
         reduction::describe::dot(),
         reduction::describe::min(),
         reduction::describe::max(),
         reduction::describe::argmax(),
+        reduction::scan::describe::<false>(),
+        reduction::scan::describe::<true>(),
+        reduction::histogram::describe(),
+        reduction::axis::describe::<false>(),
+        reduction::axis::describe::<true>(),
         raytrace::flat::describe(),
         raytrace::lit::describe(),
     ]
@@ -35,17 +41,22 @@ pub fn built_in() -> Vec<Op> {
 pub trait Element: warpsmith_device::Element<Sum: Scalar> + Scalar {}
 impl<T: warpsmith_device::Element<Sum: Scalar> + Scalar> Element for T {}
 
+/// `f32` or `f64`.
+pub trait Float: Element + warpsmith_kernels::reduction::histogram::Float {}
+impl Float for f32 {}
+impl Float for f64 {}
+
 const ELEMENTS: [DType; 5] = [DType::F32, DType::F64, DType::I32, DType::U32, DType::I64];
 
 /// Turns `case::<T>(stream, problem)` into a function that picks `T` by the problem's type.
 macro_rules! for_elements {
-    ($case:ident $(, $more:ty)*) => {
+    ($case:ident) => {
         |stream, problem| match problem.dtype {
-            $crate::op::DType::F32 => $case::<f32 $(, $more)*>(stream, problem),
-            $crate::op::DType::F64 => $case::<f64 $(, $more)*>(stream, problem),
-            $crate::op::DType::I32 => $case::<i32 $(, $more)*>(stream, problem),
-            $crate::op::DType::U32 => $case::<u32 $(, $more)*>(stream, problem),
-            $crate::op::DType::I64 => $case::<i64 $(, $more)*>(stream, problem),
+            $crate::op::DType::F32 => $case::<f32>(stream, problem),
+            $crate::op::DType::F64 => $case::<f64>(stream, problem),
+            $crate::op::DType::I32 => $case::<i32>(stream, problem),
+            $crate::op::DType::U32 => $case::<u32>(stream, problem),
+            $crate::op::DType::I64 => $case::<i64>(stream, problem),
             other => Err($crate::Error::Invalid(format!("the op has no {other} form"))),
         }
     };

@@ -1,6 +1,9 @@
-//! Folding a vector to one value: sum, dot, min, max and argmax.
+//! Folding a vector to one value: sum, dot, min, max and argmax. Its modules have the reductions that give many.
 
+pub mod axis;
 pub mod fold;
+pub mod histogram;
+pub mod scan;
 pub mod tree;
 
 use fold::{ArgMax, Fold, Max, Min, Sum};

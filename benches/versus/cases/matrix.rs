@@ -16,6 +16,7 @@ pub fn entries() -> Vec<Entry> {
         Entry::new("transpose/f32/16384", "cublasSgeam", GIGABYTES, square("transpose", DType::F32)),
         Entry::new("matmul/f32/4096", "cublasSgemm", TERAFLOPS, |bench| sgemm(bench, "matmul", 4096)),
         Entry::new("matmul/f32/8192", "cublasSgemm", TERAFLOPS, |bench| sgemm(bench, "matmul", 8192)),
+        Entry::new("matvec/f32/16384", "cublasSgemv", GIGABYTES, sgemv),
     ]
 }
 
@@ -46,4 +47,17 @@ pub fn sgemm(bench: &Bench, op: &str, side: usize) -> Result<Race> {
             b => u64, side => i32, a => u64, side => i32, &0.0 => &f32, c => u64, side => i32))
     };
     Ok(Race::of_case(bench, (ours.work().flops, ours), memory, peer))
+}
+
+fn sgemv(bench: &Bench) -> Result<Race> {
+    let (cublas, ours) = (bench.cublas()?, bench.checked("matvec", Problem::new(DType::F32, SIDE))?);
+    let (memory, [a, x, y]) = operands::<f32, 3>(bench, [SIDE * SIDE, SIDE, SIDE])?;
+    let (handle, side) = (cublas.handle, SIDE as i32);
+    // SAFETY: this is the signature in cublas_api.h, and the operands have these sizes.
+    let peer = unsafe {
+        bind!(cublas.library, cublasSgemv_v2(
+            handle => usize, TRANSPOSED => i32, side => i32, side => i32, &1.0 => &f32, a => u64, side => i32,
+            x => u64, 1 => i32, &0.0 => &f32, y => u64, 1 => i32))
+    };
+    Ok(Race::of_case(bench, (ours.work().bytes, ours), memory, peer))
 }

@@ -16,6 +16,8 @@ pub fn entries() -> Vec<Entry> {
     vec![
         Entry::new("sum/f32/2^28", "CUB", GIGABYTES, |bench| sum(bench, 1 << 28)),
         Entry::new("dot/f32/2^28", "cublasSdot", GIGABYTES, |bench| dot(bench, 1 << 28)),
+        Entry::new("scan/f32/2^28", "CUB", GIGABYTES, |bench| cub::<f32>(bench, "scan", 1 << 28, 1 << 28)),
+        Entry::new("histogram/u8/2^30", "CUB", GIGABYTES, |bench| cub::<u8>(bench, "histogram", 1 << 30, 4 * 256)),
         Entry::new("sum/f32/2^16", "CUB, queued", MICROSECONDS, |bench| Ok(sum(bench, 1 << 16)?.queued(QUEUED))),
         Entry::new("dot/f32/2^16", "cublasSdot, queued", MICROSECONDS, |bench| Ok(dot(bench, 1 << 16)?.queued(QUEUED))),
     ]

@@ -66,6 +66,12 @@ pub fn reduce<const ITEMS: usize, I: Inputs, T: Pod>(
     (block::rank() == 0).then_some(total)
 }
 
+/// Shows each element of the inputs to one thread of the grid.
+#[inline(always)]
+pub fn for_each<const ITEMS: usize, I: Inputs>(inputs: I, visit: impl Fn(I::Item)) {
+    with_lanes!(I::LANES, N => fold_share::<ITEMS, N, I, ()>(inputs, (), |_, item| visit(item), |(), ()| ()));
+}
+
 /// Folds the elements that fall to this thread.
 #[inline(always)]
 fn fold_share<const ITEMS: usize, const N: usize, I: Inputs, T: Pod>(

@@ -2,10 +2,12 @@
 
 pub(super) mod add;
 pub(super) mod matmul;
+pub(super) mod matvec;
 pub(super) mod transpose;
 
 pub use add::add;
 pub use matmul::{Factor, Gemm, matmul};
+pub use matvec::matvec;
 pub use transpose::transpose;
 
 use super::ELEMENTS;
@@ -18,7 +20,7 @@ fn blocks_2d() -> impl Iterator<Item = (u32, u32)> {
 }
 
 /// What the ops on one shape of matrix have in common.
-fn in_family(op: Op) -> Op {
+pub(super) fn in_family(op: Op) -> Op {
     op.with_family("matrix")
         .with_dtypes(ELEMENTS)
         .with_storages([Storage::Packed, Storage::Offset, Storage::ColumnMajor])

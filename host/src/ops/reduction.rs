@@ -1,10 +1,17 @@
-//! Folding a vector to one value.
+//! Folds of vectors and matrices: sums, extremes, scans and histograms.
 //!
-//! Each op comes in two forms. The plain one waits and gives the value. The `_into` one only queues the work, and leaves
+//! An op that gives one value comes in two forms. The plain one waits and gives the value. The `_into` one only queues the work, and leaves
 //! the value in a buffer of one element. A float result is the same on every run with the same device, launch shape and
 //! alignment.
 
+pub(super) mod axis;
 pub(super) mod describe;
+pub(super) mod histogram;
+pub(super) mod scan;
+
+pub use axis::{column_sums, row_sums};
+pub use histogram::{histogram, histogram_even};
+pub use scan::{exclusive_scan, inclusive_scan};
 
 use super::{Element, KERNELS};
 use crate::error::require;

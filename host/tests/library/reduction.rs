@@ -74,3 +74,56 @@ fn a_float_sum_has_the_same_bits_every_time_and_takes_one_launch() {
     let launches = stream.trace(|stream| reduction::sum(stream, &input).map(drop)).unwrap();
     assert!(matches!(&launches[..], [only] if only.grid.count() > 1), "{launches:?}");
 }
+
+#[test]
+fn scans_match_the_reference() {
+    ["scan", "exclusive-scan"].into_iter().for_each(check);
+}
+
+#[test]
+fn a_scan_looks_back_over_more_tiles_than_a_warp_has_lanes() {
+    let stream = stream().with_config(Config::new("tuned", 32).with_items(4));
+    let (ones, mut totals) = (stream.upload(&[1i64 << 33; 30_000]).unwrap(), stream.alloc(30_000).unwrap());
+    reduction::exclusive_scan(&stream, &ones, &mut totals).unwrap();
+    assert!(stream.download(&totals).unwrap().into_iter().eq((0..30_000).map(|i| i << 33)));
+}
+
+#[test]
+fn row_and_column_sums_and_matvec_match_the_reference() {
+    ["row-sums", "column-sums", "matvec"].into_iter().for_each(check);
+}
+
+#[test]
+fn histograms_match_the_reference() {
+    check("histogram");
+}
+
+fn even_counts<T: warpsmith::Float>(values: &[T], range: std::ops::RangeInclusive<f64>, bins: usize) -> Vec<u64> {
+    let stream = stream();
+    let mut counts = stream.alloc(bins).unwrap();
+    reduction::histogram_even(&stream, &stream.upload(values).unwrap(), range, &mut counts).unwrap();
+    stream.download(&counts).unwrap()
+}
+
+#[test]
+fn values_on_an_edge_fall_in_the_bins_that_numpy_gives() {
+    // 3 × 0.1 and 6 × 0.1 round above 0.3 and 0.6, and 7 × 0.1 above 0.7, so those values fall one bin lower.
+    let tenths = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, f64::NAN, -0.01, 1.01, f64::INFINITY];
+    assert_eq!(even_counts(&tenths, 0.0..=1.0, 10), [1, 1, 2, 0, 1, 2, 1, 0, 1, 2]);
+}
+
+#[test]
+fn bins_beyond_shared_memory_and_skewed_data_are_counted() {
+    let values = Vec::from_iter((0..40_000).map(|i| if i % 4 == 0 { (i / 4) as f32 } else { 77.5 }));
+    let expected = |bins| Vec::from_iter((0..bins).map(|bin| if bin == 77 { 30_001 } else { 1 }));
+    assert_eq!(even_counts(&values, 0.0..=10_000.0, 10_000), expected(10_000));
+    assert_eq!(even_counts(&values, 0.0..=2999.5, 1)[0], 33_000);
+}
+
+#[test]
+fn a_range_that_has_no_bins_is_refused() {
+    let stream = stream();
+    let (values, mut counts) = (stream.zeros::<f32>(4).unwrap(), stream.alloc(1000).unwrap());
+    assert!(refusal(reduction::histogram_even(&stream, &values, 1.0..=1.0, &mut counts)).contains("rising range"));
+    assert!(refusal(reduction::histogram_even(&stream, &values, 1e6..=1e6 + 1.0, &mut counts)).contains("too narrow"));
+}

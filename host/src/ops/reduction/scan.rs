@@ -1,0 +1,120 @@
+//! Running totals.
+
+use crate::error::require;
+use crate::op::{Case, Expected, Op, Problem, Variant, Work};
+use crate::ops::{ELEMENTS, Element, KERNELS, for_elements};
+use crate::skeleton::BLOCKS;
+use crate::{Config, Device, Result, Stream, View, ViewMut};
+use warpsmith_device::{pack, warp};
+use warpsmith_kernels::reduction::scan as kernels;
+
+/// Queues `output[i] = input[0] + … + input[i]`, in one pass over memory. Integers wrap.
+///
+/// How a float's additions are grouped depends on timing, so its last bits may differ between runs.
+pub fn inclusive_scan<'a, T: Element>(
+    stream: &Stream,
+    input: impl Into<View<'a, T>>,
+    output: impl Into<ViewMut<'a, T>>,
+) -> Result<()> {
+    scan(stream, input.into(), output.into(), false)
+}
+
+/// An [`inclusive_scan`] that leaves `input[i]` out of `output[i]`, and so starts with 0.
+pub fn exclusive_scan<'a, T: Element>(
+    stream: &Stream,
+    input: impl Into<View<'a, T>>,
+    output: impl Into<ViewMut<'a, T>>,
+) -> Result<()> {
+    scan(stream, input.into(), output.into(), true)
+}
+
+const fn name(exclusive: bool) -> &'static str {
+    if exclusive { "exclusive-scan" } else { "scan" }
+}
+
+fn default_config() -> Config {
+    Config::new("tuned", 256).with_items(8)
+}
+
+fn scan<T: Element>(stream: &Stream, input: View<'_, T>, mut output: ViewMut<'_, T>, exclusive: bool) -> Result<()> {
+    let len = input.len();
+    require!(len == output.len(), "a scan of {len} elements cannot go in an output of {}", output.len());
+    stream.configured((name(exclusive), T::DTYPE, len.into()), default_config(), |config| {
+        let a_block_a_tile =
+            config.variant == "tuned" && config.grid.is_none() && config.block.x.is_multiple_of(warp::SIZE);
+        let kernel = match (pack::lanes::<T>(), config.items) {
+            _ if !a_block_a_tile => return Err(config.unsupported()),
+            (4, 4) => kernels::scan::<T, 4, 4>(),
+            (4, 8) => kernels::scan::<T, 4, 8>(),
+            (4, 16) => kernels::scan::<T, 4, 16>(),
+            (2, 4) => kernels::scan::<T, 2, 4>(),
+            (2, 8) => kernels::scan::<T, 2, 8>(),
+            (2, 16) => kernels::scan::<T, 2, 16>(),
+            _ => return Err(config.unsupported()),
+        };
+        let packs = len.div_ceil(pack::lanes::<T>());
+        let tiles = config.blocks(packs)?;
+        let mut posts = stream.scratch(tiles * kernels::post_words::<T>())?;
+        if tiles > 1 {
+            stream.fill_bytes(posts.view_mut(), 0)?;
+        }
+        let arguments = (input, output.view_mut(), posts.view_mut(), u32::from(exclusive));
+        // SAFETY: the lengths agree, each tile has a block of whole warps, and its post is zero.
+        unsafe { KERNELS.launch(stream, kernel, config.launch(packs)?, arguments) }
+    })
+}
+
+pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
+    fn inclusive<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
+        case::<T>(stream, problem, false)
+    }
+    fn exclusive<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
+        case::<T>(stream, problem, true)
+    }
+    let cases: fn(&Stream, Problem) -> Result<Case> =
+        if EXCLUSIVE { for_elements!(exclusive) } else { for_elements!(inclusive) };
+    let variants = |_: &Device, _| vec![Variant::new(default_config()).with_blocks(BLOCKS, &[4, 8, 16])];
+    Op::new(name(EXCLUSIVE), variants, cases).with_family("reduction").with_dtypes(ELEMENTS)
+}
+
+/// The reference keeps its running total at every so many elements, and adds the rest on request.
+const MILESTONE: usize = 8;
+
+fn case<T: Element>(stream: &Stream, problem: Problem, exclusive: bool) -> Result<Case> {
+    let [len] = problem.size.extents()?;
+    let input = problem.vector::<T>(stream, 1, len)?;
+    let (on_device, on_cpu) = (input.clone(), input.clone());
+    let add = |(exact, wide): (T, f64), &value: &T| (exact.plus(value), wide + value.to_f64());
+    let mut milestones = vec![(T::ZERO, 0.0)];
+    for chunk in input.values().chunks(MILESTONE) {
+        milestones.push(chunk.iter().fold(milestones[milestones.len() - 1], add));
+    }
+    let expected = move |i: usize| {
+        let terms = i + usize::from(!exclusive);
+        let rest = &input.values()[terms / MILESTONE * MILESTONE..terms];
+        let (exact, wide) = rest.iter().fold(milestones[terms / MILESTONE], add);
+        // The inputs lie between −1 and 1, so their squares add up to less than their number.
+        let tolerance = crate::op::sum_tolerance::<T>(terms, terms as f64);
+        if T::EPSILON == 0.0 { Expected::Exactly(exact) } else { Expected::Within(wide, tolerance) }
+    };
+    let run = move |stream: &Stream, output: ViewMut<'_, T>| scan(stream, on_device.view(), output, exclusive);
+    let case = Case::new(stream, problem, (len, Work::new(2 * len * size_of::<T>(), len)), run, expected)?;
+    Ok(case.with_cpu(move |output| scan_on_cpu(on_cpu.values(), output, exclusive)))
+}
+
+/// One part for each thread: the parts' sums first, and then each part from its own start.
+fn scan_on_cpu<T: Element>(input: &[T], output: &mut [T], exclusive: bool) {
+    let part = input.len().div_ceil(rayon::current_num_threads()).max(1);
+    let mut sums = vec![T::ZERO; input.len().saturating_sub(1) / part];
+    crate::ops::in_chunks(&mut sums, 1, &|i, sum| {
+        sum[0] = input[i * part..][..part].iter().copied().fold(T::ZERO, T::plus)
+    });
+    crate::ops::in_chunks(output, part, &|first, output| {
+        let mut total = sums[..first / part].iter().copied().fold(T::ZERO, T::plus);
+        for (output, &value) in output.iter_mut().zip(&input[first..]) {
+            let before = total;
+            total = before.plus(value);
+            *output = if exclusive { before } else { total };
+        }
+    });
+}
