@@ -149,14 +149,14 @@ impl Display for ArrayReader {
     }
 }
 
-struct Source {
+pub(super) struct Source {
     bytes: Box<dyn BufRead>,
     /// Unknown for a pipe.
     length: Option<u64>,
 }
 
 impl Source {
-    fn open(path: &Path) -> io::Result<Self> {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if metadata.is_dir() {
@@ -182,7 +182,7 @@ impl Source {
         Err(io::Error::other(refusal))
     }
 
-    fn into_bytes(self) -> io::Result<Vec<u8>> {
+    pub(super) fn into_bytes(self) -> io::Result<Vec<u8>> {
         let too_long = || {
             let limit = units::bytes(MAX_PARSED_BYTES);
             io::Error::other(format!("text and picture files are limited to {limit}; save it as .npy"))

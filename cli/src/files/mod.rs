@@ -7,6 +7,7 @@ mod interrupt;
 mod npy;
 mod output;
 mod picture;
+pub mod scene;
 #[cfg(test)]
 mod testing;
 mod text;

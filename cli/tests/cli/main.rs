@@ -5,6 +5,7 @@ mod check;
 mod launch;
 mod lesson;
 mod outputs;
+mod render;
 mod run;
 mod sandbox;
 mod tour;

@@ -13,7 +13,7 @@ use warpsmith_device::matrix::{Layout, Matrix};
 use warpsmith_device::{Output, grid, kernel, unroll};
 
 /// The brightness of a highlight, as a share of its lamp's.
-const HIGHLIGHT: f32 = 0.22;
+const HIGHLIGHT: f32 = 0.3;
 /// A highlight falls off as the cosine to the power of 2 to the power of this.
 const HIGHLIGHT_SQUARINGS: u32 = 6;
 

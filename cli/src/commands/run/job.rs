@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use warpsmith::{Simulator, Stream};
+use warpsmith::{Device, Simulator, Stream};
 
 use super::json;
 use crate::console;
@@ -36,10 +36,14 @@ impl Job<'_> {
     pub fn stream(&self, steps: usize) -> Result<Stream> {
         // Looking for races in the built-in kernels is `check`'s job, and would only slow this down.
         let device = self.globals.open_device_or(Simulator::new().checks(false))?;
-        if device.is_simulated() && steps > SLOW_TO_SIMULATE {
-            console::warn("this input is large, and the simulator will take long over it");
-        }
+        warn_if_slow(&device, steps);
         self.globals.stream(&device)
+    }
+}
+
+pub fn warn_if_slow(device: &Device, steps: usize) {
+    if device.is_simulated() && steps > SLOW_TO_SIMULATE {
+        console::warn("this input is large, and the simulator will take long over it");
     }
 }
 

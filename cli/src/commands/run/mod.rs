@@ -9,6 +9,8 @@ mod json;
 mod matmul;
 mod matrix;
 mod reduce;
+mod render;
+mod size;
 mod working;
 
 use std::path::PathBuf;
@@ -58,6 +60,8 @@ enum Op {
     Max(One),
     /// The index of the first greatest element, counted row by row from 0
     Argmax(One),
+    /// A ray-traced picture of a scene, a molecule or particles
+    Render(render::Args),
 }
 
 #[derive(clap::Args)]
@@ -87,5 +91,6 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Min(file) => reduce::select(job, &file.input, reduce::Selection::Min),
         Op::Max(file) => reduce::select(job, &file.input, reduce::Selection::Max),
         Op::Argmax(file) => reduce::select(job, &file.input, reduce::Selection::Argmax),
+        Op::Render(args) => render::run(job, &args),
     }
 }

@@ -14,8 +14,8 @@ mod write;
 
 use cells::Delimiter;
 use encoding::Line;
-pub use encoding::is_text;
-pub use number::DecimalMark;
+pub use encoding::{decode, is_text};
+pub use number::{DecimalMark, parse_float};
 pub use write::{can_hold, write};
 
 use super::{Array, Dtype, Number, Order};

@@ -26,6 +26,12 @@ pub fn is_number(cell: &str) -> bool {
     parse(cell, DecimalMark::Point).is_some() || parse(cell, DecimalMark::Comma).is_some()
 }
 
+/// A number whose mark, point or comma, can only be a decimal one.
+pub fn parse_float(cell: &str) -> Option<f64> {
+    let mark = if cell.contains(',') { DecimalMark::Comma } else { DecimalMark::Point };
+    parse(cell, mark).map(Number::to_f64)
+}
+
 pub fn parse(cell: &str, mark: DecimalMark) -> Option<Number> {
     let as_written = mark == DecimalMark::Point || !cell.contains('.');
     as_written.then(|| parse_plain(cell)).flatten().or_else(|| parse_plain(&respell(cell, mark)?))

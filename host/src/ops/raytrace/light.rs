@@ -45,8 +45,8 @@ impl Light {
     /// A warm key light over the viewer's left shoulder, and a cool, weak one from the right.
     pub(super) fn studio([right, up, back]: [Vec3; 3]) -> [Self; 2] {
         let from = |x: f32, y: f32, z: f32| Self::distant((right * x + up * y + back * z).0);
-        let key = from(-0.5, 0.65, 0.75).with_color([1.0, 0.98, 0.95]).with_intensity(0.65).with_softness(12.0);
-        [key, from(0.7, 0.05, 0.7).with_color([0.93, 0.96, 1.0]).with_intensity(0.18).with_softness(30.0)]
+        let key = from(-0.55, 0.65, 0.7).with_color([1.0, 0.98, 0.95]).with_intensity(0.8).with_softness(12.0);
+        [key, from(0.7, 0.05, 0.7).with_color([0.93, 0.96, 1.0]).with_intensity(0.15).with_softness(30.0)]
     }
 
     /// As the kernels take it.

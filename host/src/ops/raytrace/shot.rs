@@ -33,7 +33,7 @@ impl Shot {
             camera,
             lights: None,
             shadows: true,
-            ambient: 0.45,
+            ambient: 0.4,
             background: [1.0; 3],
             transparent: false,
             samples: 1,
@@ -53,7 +53,7 @@ impl Shot {
         Self { shadows, ..self }
     }
 
-    /// Sets the white light that comes from all around: 0.45 unless set. At 1, an open surface shows its own colour.
+    /// Sets the white light that comes from all around: 0.4 unless set. At 1, an open surface shows its own colour.
     pub fn with_ambient(self, ambient: f32) -> Self {
         Self { ambient, ..self }
     }

@@ -1,0 +1,121 @@
+//! Files of spheres: TOML scenes, molecules and particles.
+
+pub mod molecule;
+mod particles;
+pub mod toml;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::input::Source;
+use super::{InputOptions, text};
+use crate::error::{Error, Result};
+use crate::{console, units};
+use molecule::Molecule;
+pub use particles::Particles;
+
+/// The largest coordinate or radius in a scene or a molecule. Squares of distances then fit in an f32.
+const MAX_LENGTH: f32 = 1e15;
+
+/// The TOML parser needs about forty times a file's size in memory.
+const MAX_TOML_BYTES: usize = 64 << 20;
+
+/// What a file holds.
+pub enum Subject {
+    Scene(toml::Scene),
+    Molecule(Molecule),
+    Particles(Particles),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Toml,
+    Molecule(molecule::Format),
+    Array,
+}
+
+impl InputOptions {
+    /// Reads a scene, a molecule or particles. The extension picks which; an unknown one leaves it to the first lines.
+    pub fn read_spheres(&self, path: &Path) -> Result<Subject> {
+        let format = Format::of(path);
+        if format == Format::Array {
+            return Particles::read(self.open_matrix(path)?).map(Subject::Particles);
+        }
+        let bytes = Source::open(path).and_then(Source::into_bytes).map_err(|cause| Error::reading(path, cause))?;
+        let subject = parse(&bytes, format).map_err(|cause| Error::reading(path, cause))?;
+        if let Subject::Molecule(molecule) = &subject {
+            molecule.notes.iter().for_each(|note| console::note(format!("{}: {note}", path.display())));
+        }
+        Ok(subject)
+    }
+}
+
+fn parse(bytes: &[u8], format: Format) -> Result<Subject, String> {
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        return Err("it is compressed; gunzip it first".into());
+    }
+    if !text::is_text(&bytes[..bytes.len().min(4096)]) {
+        return Err("it is not text, whatever its name".into());
+    }
+    if format == Format::Toml && bytes.len() > MAX_TOML_BYTES {
+        return Err(format!(
+            "a scene is limited to {}; save many spheres as .npy",
+            units::bytes(MAX_TOML_BYTES as u64)
+        ));
+    }
+    let text = text::decode(bytes);
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+    match format {
+        Format::Molecule(format) => Molecule::parse(text, format).map(Subject::Molecule),
+        _ => toml::Scene::parse(text).map(Subject::Scene),
+    }
+}
+
+impl Format {
+    fn of(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        match extension.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            "toml" => Self::Toml,
+            "pdb" | "ent" => Self::Molecule(molecule::Format::Pdb),
+            "cif" | "mmcif" | "pdbx" => Self::Molecule(molecule::Format::Cif),
+            // Scanners save bare rows of coordinates under this name too.
+            "xyz" | "extxyz" if !starts_with_numbers(&first_lines(path)) => Self::Molecule(molecule::Format::Xyz),
+            "npy" | "csv" | "tsv" => Self::Array,
+            _ => Self::guess(&first_lines(path)),
+        }
+    }
+
+    fn guess(start: &str) -> Self {
+        let has_line = |starts: &[&str]| start.lines().any(|line| starts.iter().any(|start| line.starts_with(start)));
+        if has_line(&["[[", "[camera]", "[render]"]) {
+            Self::Toml
+        } else if has_line(&["data_", "loop_"]) {
+            Self::Molecule(molecule::Format::Cif)
+        } else if has_line(&["ATOM  ", "HETATM", "HEADER ", "REMARK ", "CRYST1"]) {
+            Self::Molecule(molecule::Format::Pdb)
+        } else if molecule::looks_like_xyz(start) {
+            Self::Molecule(molecule::Format::Xyz)
+        } else {
+            Self::Array
+        }
+    }
+}
+
+fn starts_with_numbers(start: &str) -> bool {
+    let first = start.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['#', '/'])).unwrap_or_default();
+    let cells = first.split([' ', '\t', ',', ';']).filter(|cell| !cell.is_empty());
+    cells.take_while(|cell| text::parse_float(cell).is_some()).count() >= 3
+}
+
+/// Nothing for a pipe, which can be read only once, or for a file that cannot be read, which its reader will report.
+fn first_lines(path: &Path) -> String {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(1 << 14).read_to_end(&mut start));
+    }
+    text::decode(&start).trim_start_matches('\u{feff}').to_owned()
+}
+
+#[cfg(test)]
+mod tests;

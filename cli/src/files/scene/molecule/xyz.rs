@@ -1,0 +1,60 @@
+//! XYZ: a count, a comment, and then a line of `element x y z` for each atom.
+
+use super::{Builder, Element, Record};
+use crate::files::text;
+
+/// Reads the first frame, and tells whether another follows. Bare lines of atoms, with no count, are one frame.
+pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool, String> {
+    let mut lines = text.lines().zip(1..).skip_while(|(line, _)| is_filler(line)).peekable();
+    let count = lines.peek().and_then(|(line, _)| count_in(line));
+    if count.is_some() {
+        lines.nth(1);
+    }
+    for (line, number) in lines.filter(|(line, _)| !is_filler(line)) {
+        if Some(builder.atoms.len()) == count {
+            let too_many =
+                || format!("line {number}: there is more after the {} atoms that the file counts", builder.atoms.len());
+            return count_in(line).map(|_| true).ok_or_else(too_many);
+        }
+        let malformed = || format!("line {number}: an atom is an element and then x, y and z");
+        builder.add(&record(line, number).ok_or_else(malformed)?)?;
+    }
+    match count {
+        Some(count) if count != builder.atoms.len() => Err(format!(
+            "it counts {count} atoms, but {} follow its comment line; it may be cut short",
+            builder.atoms.len()
+        )),
+        _ => Ok(false),
+    }
+}
+
+pub(in super::super) fn looks_like_xyz(start: &str) -> bool {
+    let is_atom =
+        |line| record(line, 0).is_some_and(|atom| atom.coordinates.iter().all(|x| text::parse_float(x).is_some()));
+    start.lines().next().and_then(count_in).is_some() && start.lines().nth(2).is_some_and(is_atom)
+}
+
+fn is_filler(line: &str) -> bool {
+    line.chars().all(|c| c.is_whitespace() || matches!(c, ',' | ';')) || line.trim_start().starts_with('#')
+}
+
+fn count_in(line: &str) -> Option<usize> {
+    line.trim().trim_end_matches([',', ';']).parse().ok()
+}
+
+/// Further columns, such as charges or forces, are left.
+fn record(line: &str, number: usize) -> Option<Record<'_>> {
+    // A comma is a decimal mark unless it is all that parts the columns.
+    let cells = |is_gap: fn(char) -> bool| {
+        let mut cells =
+            line.split(is_gap).map(|cell| cell.trim().trim_matches([',', '"'])).filter(|cell| !cell.is_empty());
+        Some((cells.next()?, [cells.next()?, cells.next()?, cells.next()?]))
+    };
+    let (name, coordinates) = cells(|c| c.is_whitespace() || c == ';').or_else(|| cells(|c| c == ','))?;
+    // A label such as `C12` or `OW` starts with its element.
+    let letters = name.split(|c: char| !c.is_alphabetic()).next().filter(|letters| !letters.is_empty());
+    let spellings =
+        [Some(name), letters, letters.filter(|letters| !letters.contains(char::is_lowercase)).and_then(|l| l.get(..1))];
+    let symbol = spellings.into_iter().flatten().find(|symbol| Element::from_symbol(symbol).is_some());
+    Some(Record { line: number, coordinates, symbol: symbol.unwrap_or(name), name, ..Record::default() })
+}
