@@ -2,20 +2,22 @@
 
 use crate::op::{DType, Size};
 use crate::{Dim3, Error, Launch, Result, Stream};
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// One way to run an op: which of its kernels, in what shape.
 ///
 /// Ops pick their own. To impose one, call them with [`Stream::with_config`]; each op's
 /// [`variants`](crate::op::Op::variants) list the names and shapes that it knows.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Config {
     /// The name of the kernel's form, such as `textbook` or `tuned`.
     pub variant: Cow<'static, str>,
     /// The block's shape.
+    #[serde(with = "axes")]
     pub block: Dim3,
     /// The work that a thread takes at once, in the variant's own unit: elements, or packs of 16 bytes.
     pub items: u32,
@@ -27,6 +29,11 @@ impl Config {
     /// That variant in such blocks, with one item a thread and no limit on the grid.
     pub fn new(variant: impl Into<Cow<'static, str>>, block: impl Into<Dim3>) -> Self {
         Self { variant: variant.into(), block: block.into(), items: 1, grid: None }
+    }
+
+    /// Sets the block's shape.
+    pub fn with_block(self, block: impl Into<Dim3>) -> Self {
+        Self { block: block.into(), ..self }
     }
 
     /// Sets the items for each thread.
@@ -67,13 +74,28 @@ impl fmt::Display for Config {
     }
 }
 
+/// Stores a [`Dim3`] as `[x, y, z]`.
+pub(crate) mod axes {
+    use crate::Dim3;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(&Dim3 { x, y, z }: &Dim3, serializer: S) -> Result<S::Ok, S::Error> {
+        [x, y, z].serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Dim3, D::Error> {
+        <(u32, u32, u32)>::deserialize(deserializer).map(Dim3::from)
+    }
+}
+
 /// Where a stream's ops get their configs.
 #[derive(Clone, Debug)]
 pub(crate) enum Policy {
     Default,
     Fixed(Config),
-    #[expect(dead_code)]
     Tuned(Arc<dyn Winners>),
+    /// Launches nothing, and notes what the op calls its problem and which config it would take.
+    Ask(Arc<OnceLock<(String, DType, Size, Config)>>),
 }
 
 /// The configs that tuning found best on one device.
@@ -109,6 +131,10 @@ impl Stream {
                 None | Some(Err(Error::Unsupported(_))) => launch(&default),
                 Some(outcome) => outcome,
             },
+            Policy::Ask(answer) => {
+                answer.get_or_init(|| (op.to_owned(), dtype, size, default));
+                Err(Error::Unsupported(format!("{op} was only asked for its default config")))
+            }
         }
     }
 }

@@ -17,12 +17,14 @@
 mod config;
 mod error;
 mod expression;
+mod instruments;
 pub mod op;
 #[cfg(feature = "ops")]
 mod ops;
 mod runtime;
 mod skeleton;
 pub mod streamed;
+pub mod tune;
 
 pub use config::Config;
 pub use cust;

@@ -1,20 +1,26 @@
 //! An op's inputs on the device, with a way to run it and to judge what it wrote.
 
+mod accepted;
 mod reference;
 
 pub use reference::{Expected, Verdict};
 
 use super::{Problem, Scalar};
+use crate::instruments::PACK;
 use crate::{Buffer, Result, Stream, View, ViewMut};
+use accepted::Accepted;
 use reference::Reference;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::Range;
 
 /// Bytes on each side of the output that must come back untouched. A GPU reports no write this near a buffer.
 const GUARD: usize = 256;
+/// From this many bytes on, comparing on the device repays loading a kernel for it.
+const LARGE_OUTPUT: usize = 1 << 20;
 
 /// What one run must do at the least, which turns a time into a rate.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Work {
     /// Bytes of global memory read and written.
@@ -54,6 +60,7 @@ pub struct Case {
     output: Range<usize>,
     run: Box<Run>,
     reference: Box<dyn Reference>,
+    accepted: Option<Accepted>,
     initial: Option<Box<Reset>>,
     cpu: Option<Box<dyn FnMut() + Send>>,
     paint: Option<Box<Paint>>,
@@ -74,10 +81,11 @@ impl Case {
         let output = start..len.saturating_mul(size_of::<T>()).saturating_add(start);
         Ok(Self {
             work,
-            memory: stream.alloc(output.end.saturating_add(GUARD))?,
+            memory: stream.alloc(output.end.saturating_add(GUARD + PACK) / PACK * PACK)?,
             output,
             run: Box::new(move |stream, output| run(stream, output.cast()?)),
             reference: reference::new(expected),
+            accepted: None,
             initial: None,
             cpu: None,
             paint: None,
@@ -128,12 +136,37 @@ impl Case {
     }
 
     /// Poisons the output, runs once, and compares the output with the reference.
+    ///
+    /// On a GPU a large output that is right stays there, and later ones with the same bits are not downloaded.
     pub fn check(&mut self, stream: &Stream) -> Result<Verdict> {
-        stream.fill_bytes(&mut self.memory, self.reference.poison())?;
-        if let Some(initial) = &self.initial {
-            initial(stream, self.memory.slice_mut(self.output.clone())?)?;
-        }
+        self.prepare(stream)?;
         self.run(stream)?;
+        self.judge(stream)
+    }
+
+    /// Queues poisoning the output and its guards, and giving an in-place op its initial values.
+    pub(crate) fn prepare(&mut self, stream: &Stream) -> Result<()> {
+        stream.fill_bytes(&mut self.memory, self.reference.poison())?;
+        let output = self.memory.slice_mut(self.output.clone())?;
+        self.initial.as_ref().map_or(Ok(()), |initial| initial(stream, output))
+    }
+
+    /// Judges the one run since [`prepare`](Self::prepare).
+    pub(crate) fn judge(&mut self, stream: &Stream) -> Result<Verdict> {
+        if let Some(accepted) = &mut self.accepted
+            && let Some(verdict) = accepted.find(self.memory.view())?
+        {
+            return Ok(verdict);
+        }
+        let verdict = self.judge_on_host(stream)?;
+        if verdict.mismatch.is_none() && self.output.len() >= LARGE_OUTPUT && !stream.device().is_simulated() {
+            let accepted = self.accepted.take().map_or_else(|| Accepted::new(stream.device()), Ok)?;
+            self.accepted.insert(accepted).keep(self.memory.view(), verdict.clone())?;
+        }
+        Ok(verdict)
+    }
+
+    fn judge_on_host(&self, stream: &Stream) -> Result<Verdict> {
         for (side, guard) in [("before", 0..self.output.start), ("after", self.output.end..self.memory.len())] {
             if stream.download(self.memory.slice(guard)?)?.iter().any(|&byte| byte != self.reference.poison()) {
                 return Ok(Verdict::wrong(format!("it wrote {side} its output")));

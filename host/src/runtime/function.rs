@@ -8,6 +8,7 @@ use crate::Result;
 use crate::error::{require, supported};
 use cust::function::FunctionAttribute;
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
@@ -33,6 +34,7 @@ struct Loaded {
     dynamic_limit: Mutex<usize>,
     /// The block that [`Launch::over`] last chose, and the dynamic shared memory that it chose it for.
     chosen_block: Mutex<Option<(u32, usize)>>,
+    ptx: Arc<Cow<'static, str>>,
     module: Arc<Resource>,
 }
 
@@ -51,7 +53,12 @@ pub struct LaunchRecord {
 }
 
 impl Function {
-    pub(super) fn new(module: &Arc<Resource>, name: &str, parameters: Vec<Parameter>) -> Result<Self> {
+    pub(super) fn new(
+        module: &Arc<Resource>,
+        ptx: Arc<Cow<'static, str>>,
+        name: &str,
+        parameters: Vec<Parameter>,
+    ) -> Result<Self> {
         let (parameter_types, parameters) = parameters.into_iter().unzip();
         module.context.call(|| {
             let inner = module.owned::<cust::module::Module>().get_function(name)?;
@@ -66,6 +73,7 @@ impl Function {
                 max_threads: attribute(FunctionAttribute::MaxThreadsPerBlock)?,
                 dynamic_limit: Mutex::new(0),
                 chosen_block: Mutex::new(None),
+                ptx,
                 module: module.clone(),
                 // SAFETY: the field above keeps the module loaded for as long as this handle lives.
                 inner: unsafe {
@@ -78,6 +86,11 @@ impl Function {
     /// Its name in the PTX.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// The text of its module.
+    pub(crate) fn ptx(&self) -> &str {
+        &self.0.ptx
     }
 
     /// The size of each parameter, in bytes. A Rust slice counts as two.

@@ -12,7 +12,7 @@ use std::sync::{Arc, MutexGuard};
 /// Any PTX, compiled for a device. Kernels built with the project come through a [`Program`](super::Program) instead.
 #[derive(Debug)]
 pub struct Module {
-    ptx: Cow<'static, str>,
+    ptx: Arc<Cow<'static, str>>,
     pub(super) resource: Arc<Resource>,
 }
 
@@ -29,7 +29,7 @@ impl Module {
         if let Some(panics) = &context.panics {
             context.call(|| panics.connect(&module, &ptx))?;
         }
-        Ok(Self { ptx, resource: Resource::new(context, module) })
+        Ok(Self { ptx: Arc::new(ptx), resource: Resource::new(context, module) })
     }
 
     /// The kernel called `name`.
@@ -38,7 +38,7 @@ impl Module {
             let names = signature::kernel_names(&self.ptx).join(", ");
             Error::Invalid(format!("the PTX has no kernel called `{name}`; its kernels are: {names}"))
         })?;
-        Function::new(&self.resource, name, parameters)
+        Function::new(&self.resource, self.ptx.clone(), name, parameters)
     }
 
     /// Takes the static called `name`, in constant or global memory, for work on `stream`.

@@ -125,7 +125,11 @@ impl<T: Texel, const D: usize> Texture<T, D> {
     /// Queues a copy of new texels into it, x fastest.
     pub fn write<'a>(&mut self, stream: &Stream, texels: impl Into<View<'a, T>>) -> Result<()> {
         let (texels, size) = (texels.into(), self.size);
-        require!(texels.len() == size.iter().product(), "{} texels do not fill a texture of {size:?}", texels.len());
+        require!(
+            texels.len() == size.iter().product::<usize>(),
+            "{} texels do not fill a texture of {size:?}",
+            texels.len()
+        );
         let [width, height, depth] = padded(size, 1);
         stream.enqueue([texels.read(), (&self.resource, Access::Write)], |queue| {
             // SAFETY: both sides hold that many texels, and wait for this stream before they are freed.

@@ -6,6 +6,7 @@ mod raytrace;
 mod raytrace_lit;
 mod reduction;
 mod runtime;
+mod tune;
 mod vector;
 
 use warpsmith::{Device, Stream};
