@@ -16,6 +16,8 @@ pub enum Error {
     Failure(String),
     /// The reader of our output has all that it wants, as `head` does: no message, and exit 0.
     ClosedPipe,
+    /// A child process has printed the message, and ended with this status.
+    Reported(u8),
 }
 
 impl Error {
@@ -39,6 +41,7 @@ impl Error {
     pub fn report(self) -> ExitCode {
         let status = match self {
             Self::ClosedPipe => return ExitCode::SUCCESS,
+            Self::Reported(status) => return ExitCode::from(status),
             Self::Failure(_) => 1,
             Self::Input(_) => 2,
         };
@@ -62,6 +65,7 @@ impl Display for Error {
         match self {
             Self::Input(message) | Self::Failure(message) => f.write_str(message),
             Self::ClosedPipe => f.write_str("the output was closed"),
+            Self::Reported(status) => write!(f, "a child process ended with status {status}"),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use warpsmith::tune::Cache;
 use warpsmith::{Device, Simulator, Stream};
 
 use crate::console;
@@ -16,6 +17,9 @@ pub struct Globals {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Neither use nor keep the winners of `tune`; WARPSMITH_NO_CACHE=1 does the same
+    #[arg(long, global = true)]
+    no_cache: bool,
 }
 
 impl Globals {
@@ -39,7 +43,16 @@ impl Globals {
 
     /// A stream on which ops take the best launch shapes known for `device`.
     pub fn stream(&self, device: &Device) -> Result<Stream> {
-        Ok(device.stream()?)
+        let contents = self.cache().map(|cache| cache.read()).unwrap_or_default();
+        contents.note.iter().for_each(console::note);
+        Ok(device.stream()?.with_winners(contents.winners, []))
+    }
+
+    /// The user's tuning cache, unless it is turned off.
+    pub fn cache(&self) -> Option<Cache> {
+        let by_environment =
+            std::env::var_os("WARPSMITH_NO_CACHE").is_some_and(|value| !value.is_empty() && value != "0");
+        Cache::for_user().filter(|_| !self.no_cache && !by_environment)
     }
 }
 

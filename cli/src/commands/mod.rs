@@ -6,6 +6,7 @@ mod launch;
 mod lesson;
 mod run;
 pub mod tour;
+mod tune;
 
 use crate::error::Result;
 use crate::globals::Globals;
@@ -31,6 +32,7 @@ commands! {
     Run => run,
     Launch => launch,
     Check => check,
+    Tune => tune,
     Devices => devices,
     Lesson => lesson,
 }

@@ -9,3 +9,4 @@ mod render;
 mod run;
 mod sandbox;
 mod tour;
+mod tune;
