@@ -2,8 +2,10 @@
 
 mod check;
 mod devices;
+mod doctor;
 mod launch;
 mod lesson;
+mod new;
 mod run;
 pub mod tour;
 mod tune;
@@ -34,5 +36,7 @@ commands! {
     Check => check,
     Tune => tune,
     Devices => devices,
+    Doctor => doctor,
+    New => new,
     Lesson => lesson,
 }

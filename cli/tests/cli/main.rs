@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod check;
+mod doctor;
 mod launch;
 mod lesson;
+mod new;
 mod outputs;
 mod render;
 mod run;

@@ -1,0 +1,139 @@
+//! `warpsmith doctor`: what is installed, what is missing, and how to get it.
+
+use std::path::PathBuf;
+
+use rustc_codegen_nvvm::install::{self, Rust};
+use serde::Serialize;
+use warpsmith::{Capability, Device};
+use warpsmith_driver::Availability;
+
+use crate::console;
+use crate::error::{Error, Result};
+use crate::globals::Globals;
+use crate::table::Table;
+
+/// Check the driver, the GPUs, and the tools that build kernels
+#[derive(clap::Args)]
+pub struct Args {}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    status: Status,
+    detail: String,
+    fix: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    Missing,
+    /// Present, but it does not work.
+    Failing,
+}
+
+const GET_DRIVER: &str =
+    "Install NVIDIA's driver; no CUDA toolkit is needed. Until then, kernels run on the simulator.";
+const SHOW_GPU: &str = "Check that `nvidia-smi` lists a GPU and that CUDA_VISIBLE_DEVICES does not hide it. A container \
+                        needs `--gpus all`.";
+const MEND_DRIVER: &str = "See what `nvidia-smi` says. After an update of the driver, restart the machine.";
+const NEWER_GPU: &str = "Use a GPU of compute capability 7.5 or later (Turing, 2018), or `--device sim`.";
+const GET_RUST: &str = "Only building kernels needs it: `rustup toolchain install 1.95.0 --component rust-src`.";
+const GET_SOURCE: &str = "Only building kernels needs it: `rustup component add rust-src`. A build tries that by \
+                          itself, and then conda-forge through micromamba.";
+const GET_LIBDEVICE: &str = "Only kernels of your own that call sin, exp and the like need it. Install the CUDA toolkit \
+                             and set CUDA_PATH, or install micromamba, with which a build fetches it.";
+const GET_PTXAS: &str = "Optional: with it, a build warns of spills and bad inline PTX. It comes with the CUDA toolkit, \
+                         or `micromamba install -c conda-forge cuda-nvcc-tools`.";
+
+pub fn run(_: Args, globals: &Globals) -> Result<()> {
+    let checks: Vec<Check> = hardware().into_iter().chain(tools()).collect();
+    if globals.json {
+        console::print_json(&checks)?;
+    } else {
+        print(&checks)?;
+    }
+    match checks.iter().find(|check| check.status == Status::Failing) {
+        Some(check) => Err(Error::failure(format!("{} is present but does not work", check.name))),
+        None => Ok(()),
+    }
+}
+
+fn print(checks: &[Check]) -> Result<()> {
+    let mut table = Table::new(&["Check", "Status", "Found"]);
+    for check in checks {
+        let status = match check.status {
+            Status::Ok => "ok",
+            Status::Missing => "missing",
+            Status::Failing => "FAILING",
+        };
+        table.row([&check.name, status, &check.detail]);
+    }
+    console::print(table)?;
+    let mut fixes = checks.iter().filter_map(|check| Some((&check.name, check.fix?)));
+    fixes.try_for_each(|(name, fix)| console::print(format_args!("\n{name}: {fix}")))
+}
+
+impl Check {
+    fn ok(name: impl ToString, detail: impl ToString) -> Self {
+        Self { name: name.to_string(), status: Status::Ok, detail: detail.to_string(), fix: None }
+    }
+
+    fn missing(name: impl ToString, detail: impl ToString, fix: &'static str) -> Self {
+        Self { status: Status::Missing, fix: Some(fix), ..Self::ok(name, detail) }
+    }
+
+    fn failing(name: impl ToString, detail: impl ToString, fix: &'static str) -> Self {
+        Self { status: Status::Failing, ..Self::missing(name, detail, fix) }
+    }
+
+    fn file(name: &str, path: Option<PathBuf>, fix: &'static str) -> Self {
+        path.map_or_else(|| Self::missing(name, "not found", fix), |path| Self::ok(name, path.display()))
+    }
+}
+
+fn hardware() -> Vec<Check> {
+    match warpsmith_driver::availability() {
+        Availability::NoDriver(why) => vec![Check::missing("driver", why, GET_DRIVER)],
+        Availability::NoGpu => vec![Check::ok("driver", "loaded"), Check::missing("GPU", "none is visible", SHOW_GPU)],
+        Availability::Failing(failure) => vec![Check::failing("driver", warpsmith::Error::from(failure), MEND_DRIVER)],
+        Availability::Gpus(count) => {
+            let gpus: Vec<_> = (0..count).map(Device::open).collect();
+            let version = gpus.iter().flatten().next().map(|gpu| gpu.properties().driver_version);
+            let version =
+                version.map_or("loaded".into(), |number| format!("CUDA {}.{}", number / 1000, number % 1000 / 10));
+            [Check::ok("driver", version)].into_iter().chain(gpus.into_iter().enumerate().map(gpu)).collect()
+        }
+    }
+}
+
+fn gpu((number, opened): (usize, warpsmith::Result<Device>)) -> Check {
+    let name = format!("GPU {number}");
+    let describe = |gpu: &Device| format!("{}, {}", gpu.properties().name, gpu.capability());
+    match opened {
+        Ok(gpu) if gpu.capability() >= Capability::SM_75 => Check::ok(name, describe(&gpu)),
+        Ok(gpu) => Check::failing(name, describe(&gpu), NEWER_GPU),
+        Err(error) => Check::failing(name, error, MEND_DRIVER),
+    }
+}
+
+fn tools() -> [Check; 4] {
+    let rust = Rust::find().and_then(|rust| rust.llvm_library().map(|_| rust));
+    let source = rust.as_ref().ok().and_then(Rust::installed_source);
+    let rust = match rust {
+        Ok(rust) => Check::ok("Rust", rust.version()),
+        Err(rustc_codegen_nvvm::Error::Toolchain(why)) => Check::missing("Rust", why, GET_RUST),
+        Err(error) => Check::missing("Rust", error, GET_RUST),
+    };
+    let fetchable = |name, path, fix| match (&path, install::find_micromamba()) {
+        (None, Some(_)) => Check::ok(name, "a build fetches it with micromamba when it is first needed"),
+        _ => Check::file(name, path, fix),
+    };
+    [
+        rust,
+        fetchable("rust-src", source, GET_SOURCE),
+        fetchable("libdevice", install::find_libdevice(), GET_LIBDEVICE),
+        Check::file("ptxas", install::find_ptxas(), GET_PTXAS),
+    ]
+}

@@ -1,0 +1,133 @@
+//! `warpsmith new`: a project for the user's own kernels.
+
+mod source;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::console;
+use crate::error::{Error, Result};
+use crate::globals::Globals;
+use source::Source;
+
+/// Start a project for your own kernels
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to make, which must be new or empty
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Where the project gets Warpsmith: a checkout, or a git URL with an optional #REVISION [default: where this
+    /// program came from]
+    #[arg(long, value_name = "PATH_OR_GIT_URL")]
+    from: Option<String>,
+}
+
+macro_rules! files {
+    ($($name:literal from $template:literal,)*) => { &[$(($name, include_str!(concat!("../../", $template)))),*] };
+}
+
+/// Cargo would take a template called `Cargo.toml` for a package of this repository.
+const FILES: &[(&str, &str)] = files![
+    "Cargo.toml" from "template/Cargo.toml.in",
+    ".gitignore" from "template/gitignore",
+    "README.md" from "template/README.md",
+    "build.rs" from "template/build.rs",
+    "src/lib.rs" from "template/src/lib.rs",
+    "src/main.rs" from "template/src/main.rs",
+    "tests/kernels.rs" from "template/tests/kernels.rs",
+    "examples/tune.rs" from "template/examples/tune.rs",
+    "kernels/Cargo.toml" from "template/kernels/Cargo.toml.in",
+    "kernels/src/lib.rs" from "template/kernels/src/lib.rs",
+    "rust-toolchain.toml" from "../rust-toolchain.toml",
+    // The project starts on the versions that Warpsmith is tested with. Cargo drops those that it does not use.
+    "Cargo.lock" from "../Cargo.lock",
+];
+
+/// Each package that a template names as `@package@`, and its folder in this repository.
+const PACKAGES: &[(&str, &str)] = &[
+    ("warpsmith", "host"),
+    ("warpsmith-build", "toolchain/build"),
+    ("warpsmith-device", "device"),
+    ("find_cuda_helper", "toolchain/find-cuda"),
+    ("rustc_codegen_nvvm", "toolchain/backend"),
+];
+
+/// Names that the project's own crates, or cargo's folders, already have.
+const TAKEN: &[&str] = &["kernels", "ops", "build", "deps", "examples", "incremental", "test"];
+
+pub fn run(args: Args, globals: &Globals) -> Result<()> {
+    let source = args.from.as_deref().map_or_else(Source::of_this_program, Source::parse)?;
+    let folder = std::path::absolute(&args.folder).map_err(|cause| Error::writing(&args.folder, cause))?;
+    let is_free =
+        fs::read_dir(&folder).map_or_else(|_| folder.symlink_metadata().is_err(), |mut it| it.next().is_none());
+    if !is_free {
+        return Err(Error::input(format!(
+            "{} already exists and is not an empty folder: choose another",
+            folder.display()
+        )));
+    }
+    let name = package_name(&folder.file_name().unwrap_or_default().to_string_lossy());
+    write_project(&folder, &name, &source).map_err(|cause| Error::writing(&args.folder, cause))?;
+    if globals.json {
+        let folder = folder.to_string_lossy();
+        return console::print_json(
+            &serde_json::json!({ "folder": folder, "package": name, "from": source.to_string() }),
+        );
+    }
+    let made = format!("Made {name} in {}, on Warpsmith from {source}.", args.folder.display());
+    console::print(console::printable(&made))?;
+    console::print("There, try `cargo run` and `cargo test`, and then edit kernels/src/lib.rs.")
+}
+
+/// Writes to a folder beside the files' place and then moves them, so that a failure leaves no half of a project.
+fn write_project(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let draft = tempfile::tempdir_in(folder)?;
+    for (file, template) in FILES {
+        let path = draft.path().join(file);
+        fs::create_dir_all(path.parent().unwrap_or(&path))?;
+        fs::write(path, fill(template, name, source))?;
+    }
+    for entry in fs::read_dir(draft.path())?.collect::<io::Result<Vec<_>>>()? {
+        fs::rename(entry.path(), folder.join(entry.file_name()))?;
+    }
+    Ok(())
+}
+
+/// Replaces each `@word@`. One pass, so that an `@` in a path or a URL is left alone.
+fn fill(template: &str, name: &str, source: &Source) -> String {
+    let piece = |(place, text): (usize, &str)| match PACKAGES.iter().find(|(package, _)| *package == text) {
+        _ if place % 2 == 0 => text.to_owned(),
+        Some((_, folder)) => source.dependency(folder),
+        None if text == "name" => name.to_owned(),
+        None => format!("@{text}@"),
+    };
+    template.split('@').enumerate().map(piece).collect()
+}
+
+/// The nearest name to the folder's that cargo accepts.
+fn package_name(folder: &str) -> String {
+    let words = folder.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    let is_ours = name.starts_with("warpsmith") || PACKAGES.iter().any(|(package, _)| *package == name);
+    match name.as_str() {
+        "" => "my-kernels".into(),
+        _ if is_ours || TAKEN.contains(&name.as_str()) || name.starts_with(|c: char| c.is_ascii_digit()) => {
+            format!("my-{name}")
+        }
+        _ => name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_folder_gives_a_name_that_cargo_accepts() {
+        let folders = ["My Kernels (v2)", "fast_sum", "3d", "kernels", "warpsmith", "核"];
+        let names = ["my-kernels-v2", "fast_sum", "my-3d", "my-kernels", "my-warpsmith", "my-kernels"];
+        assert_eq!(folders.map(package_name), names);
+    }
+}

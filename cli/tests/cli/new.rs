@@ -1,0 +1,101 @@
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use assert_cmd::assert::OutputAssertExt;
+
+use crate::sandbox::Sandbox;
+
+const TUTORIAL: &str = include_str!("../../../docs/writing-kernels.md");
+
+fn manifest(sandbox: &Sandbox, folder: &str) -> String {
+    String::from_utf8(sandbox.read(&format!("{folder}/Cargo.toml"))).unwrap()
+}
+
+#[test]
+fn a_project_points_at_the_checkout_that_built_the_program() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.json("new deep/Fast.Sum")["package"], "fast-sum");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().canonicalize().unwrap();
+    let patch = format!("rustc_codegen_nvvm = {{ path = \"{}/toolchain/backend\" }}", root.display());
+    assert!(manifest(&sandbox, "deep/Fast.Sum").contains(&patch));
+}
+
+#[test]
+fn a_git_url_and_its_revision_go_in_every_dependency_and_patch() {
+    let sandbox = Sandbox::new();
+    sandbox.stdout("new app --from ssh://git@example.org/warpsmith.git#v1");
+    let source = r#"git = "ssh://git@example.org/warpsmith.git", rev = "v1""#;
+    assert_eq!(["app", "app/kernels"].map(|folder| manifest(&sandbox, folder).matches(source).count()), [4, 1]);
+}
+
+#[test]
+fn nothing_is_overwritten_and_a_refusal_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes.txt", "mine");
+    sandbox.refuses("new .", "not an empty folder");
+    sandbox.refuses("new notes.txt", "already exists");
+    sandbox.refuses("new app --from .", "not a checkout of Warpsmith");
+    assert_eq!((sandbox.names(), sandbox.read("notes.txt")), (vec!["notes.txt".into()], b"mine".into()));
+}
+
+/// Runs cargo in `project`, and gives whether it succeeded and all that it printed.
+fn cargo(project: &Path, arguments: &str) -> (bool, String) {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("new project");
+    let mut cargo = Command::new(env!("CARGO"));
+    let output =
+        cargo.args(arguments.split(' ')).current_dir(project).env("CARGO_TARGET_DIR", target).output().unwrap();
+    (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+}
+
+#[track_caller]
+fn succeeds(project: &Path, arguments: &str) -> String {
+    let (succeeded, printed) = cargo(project, arguments);
+    assert!(succeeded && !printed.contains("warning"), "cargo {arguments}: {printed}");
+    printed
+}
+
+/// What cargo prints when it fails on `file` with its last `old` made `new`. The file is then put back.
+#[track_caller]
+fn fails_after_edit(project: &Path, file: &str, [old, new]: [&str; 2], arguments: &str) -> String {
+    let text = fs::read_to_string(project.join(file)).unwrap();
+    let (before, after) = text.rsplit_once(old).unwrap();
+    fs::write(project.join(file), [before, new, after].concat()).unwrap();
+    let (succeeded, printed) = cargo(project, arguments);
+    assert!(!succeeded, "cargo {arguments}: {printed}");
+    fs::write(project.join(file), text).unwrap();
+    printed
+}
+
+/// Adds each of the tutorial's blocks of Rust to the file that its first line names.
+fn follow_tutorial(project: &Path) {
+    for block in TUTORIAL.split("```rust\n").skip(1) {
+        let (heading, code) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+        let file = project.join(heading.strip_prefix("// ").expect("each block starts with a file's name"));
+        write!(OpenOptions::new().append(true).open(file).unwrap(), "\n{code}").unwrap();
+    }
+}
+
+#[test]
+#[ignore = "builds a whole new project, which takes minutes"]
+fn a_new_project_in_a_path_with_spaces_runs_and_follows_the_tutorial() {
+    let sandbox = Sandbox::new();
+    sandbox.command("new").arg("my kernels").assert().success();
+    let project = &sandbox.path("my kernels");
+    assert!(succeeds(project, "run").contains("[1.0, 10.0, 15.0]"));
+    assert!(succeeds(project, "run --example tune").contains("blend"));
+    assert!(!succeeds(project, "tree").contains("warpsmith-kernels"), "the built-in kernels are not needed");
+
+    follow_tutorial(project);
+    let tests = TUTORIAL.matches("#[test]").count() + 1;
+    assert!(succeeds(project, "test").contains(&format!("{tests} passed; 0 failed")));
+
+    let kernels = "kernels/src/lib.rs";
+    let race = fails_after_edit(project, kernels, ["block::sync();", ""], "test --test kernels");
+    assert!(race.contains("race") && race.contains("kernels/src/lib.rs:"), "{race}");
+    let mistyped = fails_after_edit(project, kernels, ["ours.get(bin)", "0.5"], "build");
+    assert!(mistyped.contains("mismatched types") && mistyped.contains("--> kernels/src/lib.rs:"), "{mistyped}");
+    let unpatched = fails_after_edit(project, "Cargo.toml", ["[patch.crates-io]", "[package.metadata]"], "build");
+    assert!(unpatched.contains("warpsmith-needs-its-two-patch-crates-io-lines"), "{unpatched}");
+}
