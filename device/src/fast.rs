@@ -42,3 +42,29 @@ pub fn exp(x: f32) -> f32 {
 pub fn ln(x: f32) -> f32 {
     log2(x) * LN_2
 }
+
+macro_rules! flushing {
+    ($($(#[$about:meta])* $name:ident: $instruction:literal, |$x:ident| $on_host:expr;)*) => {$(
+        $(#[$about])*
+        #[inline(always)]
+        pub fn $name($x: f32) -> f32 {
+            #[cfg(target_os = "cuda")]
+            // SAFETY: it is arithmetic on a register.
+            return unsafe {
+                let result;
+                core::arch::asm!(concat!($instruction, ".approx.ftz.f32 {}, {};"), out(reg32) result, in(reg32) $x,
+                    options(pure, nomem, nostack));
+                result
+            };
+            #[cfg(not(target_os = "cuda"))]
+            return $on_host;
+        }
+    )*};
+}
+
+flushing! {
+    /// 1 / x, with subnormal numbers taken as zero.
+    reciprocal: "rcp", |x| x.recip();
+    /// 1 / √x, with subnormal numbers taken as zero. That saves the three instructions in which [`rsqrt`] scales them.
+    reciprocal_root: "rsqrt", |x| x.sqrt().recip();
+}

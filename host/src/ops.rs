@@ -2,8 +2,10 @@
 
 pub mod lesson;
 pub mod matrix;
+pub mod nbody;
 pub mod raytrace;
 pub mod reduction;
+pub mod texture;
 pub mod vector;
 
 use crate::Program;
@@ -34,6 +36,12 @@ pub fn built_in() -> Vec<Op> {
         reduction::axis::describe::<true>(),
         raytrace::flat::describe(),
         raytrace::lit::describe(),
+        texture::heat::describe(),
+        texture::resample::describe_resize(),
+        texture::resample::describe_rotate(),
+        texture::color::describe(),
+        texture::volume::describe(),
+        nbody::describe(),
     ]
 }
 
@@ -45,6 +53,11 @@ impl<T: warpsmith_device::Element<Sum: Scalar> + Scalar> Element for T {}
 pub trait Float: Element + warpsmith_kernels::reduction::histogram::Float {}
 impl Float for f32 {}
 impl Float for f64 {}
+
+/// A float type of the simulations: `f32` or `f64`.
+pub trait Real: warpsmith_kernels::real::Real + Element {}
+impl Real for f32 {}
+impl Real for f64 {}
 
 const ELEMENTS: [DType; 5] = [DType::F32, DType::F64, DType::I32, DType::U32, DType::I64];
 

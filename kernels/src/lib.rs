@@ -9,6 +9,9 @@ extern crate alloc;
 
 pub mod lessons;
 pub mod matrix;
+pub mod nbody;
 pub mod raytrace;
+pub mod real;
 pub mod reduction;
+pub mod texture;
 pub mod vector;

@@ -181,6 +181,19 @@ impl<T: Scalar> Input<T> {
         self.values[major * self.stride + minor]
     }
 
+    /// Turns a new random matrix into one that is worth looking at: `paint` takes a row, a column and the value there.
+    #[cfg(feature = "ops")]
+    pub(crate) fn painted(mut self, stream: &Stream, paint: &(dyn Fn(usize, usize, T) -> T + Sync)) -> Result<Self> {
+        use rayon::prelude::*;
+        assert_eq!(self.order, Order::RowMajor);
+        Arc::make_mut(&mut self.values).par_chunks_mut(self.stride.max(1)).enumerate().for_each(|(row, values)| {
+            values.iter_mut().enumerate().for_each(|(column, value)| *value = paint(row, column, *value));
+        });
+        let buffer = Arc::get_mut(&mut self.buffer).expect("a new input has no clones");
+        stream.upload_into(&self.values, buffer.slice_mut(self.offset..)?)?;
+        Ok(self)
+    }
+
     /// The device's copy, as a vector.
     pub fn view(&self) -> View<'_, T> {
         self.buffer.slice(self.offset..).expect("the buffer is longer than its offset")

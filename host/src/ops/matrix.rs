@@ -14,7 +14,7 @@ use super::ELEMENTS;
 use crate::op::{Op, Storage};
 
 /// The two-dimensional blocks worth trying: every pair of powers of two that makes 32 to 1,024 threads.
-fn blocks_2d() -> impl Iterator<Item = (u32, u32)> {
+pub(super) fn blocks_2d() -> impl Iterator<Item = (u32, u32)> {
     let pairs = (0..=10).flat_map(|x| (0..=5).map(move |y| (1 << x, 1 << y)));
     pairs.filter(|(x, y)| (32..=1024).contains(&(x * y)))
 }

@@ -15,6 +15,8 @@ pub(super) struct Pool {
     /// Smallest first.
     idle: Mutex<Vec<Buffer<u8>>>,
     counter: OnceLock<Buffer<u32>>,
+    /// Idle textures of any type, oldest first.
+    pub(super) textures: Mutex<Vec<Box<dyn std::any::Any + Send>>>,
 }
 
 impl Pool {

@@ -3,7 +3,7 @@
 use super::buffer::byte_len;
 use super::raw::texture::{Array, Object, Storage};
 use super::resource::{Access, Resource};
-use super::{MatrixView, MatrixViewMut, Order, Stream, View, ViewMut, raw};
+use super::{MatrixView, MatrixViewMut, Order, Stream, View, ViewMut, lock, raw};
 use crate::Result;
 use crate::error::{require, supported};
 use bytemuck::Pod;
@@ -64,7 +64,7 @@ impl Sampling {
 ///
 /// `f32`, `u32` and `i32` read as themselves. `u8` and `u16` read as an `f32` from 0 to 1, and `i8` and `i16` from −1
 /// to 1.
-pub trait Texel: Pod + sealed::Sealed {
+pub trait Texel: Pod + Send + sealed::Sealed {
     /// What a kernel's fetch gives.
     type Sample;
 }
@@ -113,6 +113,7 @@ pub struct Texture<T, const D: usize> {
     pub(super) handle: u64,
     storage: Storage,
     size: [usize; D],
+    sampling: Sampling,
     texel: PhantomData<T>,
 }
 
@@ -178,14 +179,40 @@ impl Stream {
             let object = describe(array.storage())?;
             (array.storage(), object.handle(), Resource::new(context, (object, array)))
         };
-        Ok(Texture { resource, handle, storage, size, texel: PhantomData })
+        Ok(Texture { resource, handle, storage, size, sampling, texel: PhantomData })
+    }
+
+    /// Lends `work` a 2D texture with unspecified texels. The stream keeps it, so an op allocates only on its first call.
+    pub(crate) fn with_scratch_texture<T: Texel>(
+        &self,
+        size: [usize; 2],
+        sampling: Sampling,
+        work: impl FnOnce(&mut Texture<T, 2>) -> Result<()>,
+    ) -> Result<()> {
+        /// As many as one op uses at once.
+        const KEPT: usize = 2;
+        let idle = &self.shared.scratch.textures;
+        let suits = |texture: &Texture<T, 2>| (texture.size, texture.sampling) == (size, sampling);
+        let found = lock(idle).extract_if(.., |idle| idle.downcast_ref().is_some_and(suits)).next();
+        let mut texture = match found.and_then(|found| found.downcast().ok()) {
+            Some(texture) => texture,
+            None => Box::new(self.texture(size, sampling)?),
+        };
+        let outcome = work(&mut texture);
+        let mut idle = lock(idle);
+        if idle.len() == KEPT {
+            idle.remove(0);
+        }
+        idle.push(texture);
+        outcome
     }
 
     fn check_texture<T: Texel>(&self, size: &[usize], sampling: Sampling) -> Result<()> {
         let limits = self.device().properties();
         let limit = [&limits.max_texture_1d[..], &limits.max_texture_2d, &limits.max_texture_3d][size.len() - 1];
-        require!(!size.contains(&0), "a texture of {size:?} has no texels");
-        supported!(size.iter().zip(limit).all(|(a, b)| a <= b), "a texture of {size:?} exceeds the device's {limit:?}");
+        require!(!size.contains(&0), "a texture of {} has no texels", spelt(size));
+        let fits = size.iter().zip(limit).all(|(side, longest)| side <= longest);
+        supported!(fits, "a texture of {} exceeds the device's limit of {}", spelt(size), spelt(limit));
         // In both cases the driver would ignore the setting without a word.
         let repeats = matches!(sampling.address, Address::Wrap | Address::Mirror);
         require!(!repeats || sampling.normalized, "{:?} addressing needs normalised coordinates", sampling.address);
@@ -193,6 +220,11 @@ impl Stream {
         require!(filterable || sampling.filter == Filter::Nearest, "32-bit integer texels cannot be filtered");
         Ok(())
     }
+}
+
+/// `640×480`
+fn spelt(size: &[usize]) -> String {
+    size.iter().map(usize::to_string).collect::<Vec<_>>().join("×")
 }
 
 fn padded<const D: usize>(size: [usize; D], absent: usize) -> [usize; 3] {

@@ -2,11 +2,13 @@
 
 mod matmul;
 mod matrix;
+mod nbody;
 mod raytrace;
 mod raytrace_lit;
 mod reduction;
 mod runtime;
 mod tune;
+mod texture;
 mod vector;
 
 use warpsmith::{Device, Stream};
