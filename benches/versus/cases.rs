@@ -1,9 +1,11 @@
 //! The comparisons, one module for each family.
 
 mod matrix;
+mod pictures;
 mod raytrace;
 mod reduction;
 mod runtime;
+mod simulations;
 mod vector;
 
 use crate::bench::Bench;
@@ -13,10 +15,18 @@ use warpsmith::Buffer;
 use warpsmith::op::{Scalar, random};
 
 pub fn all() -> Vec<Entry> {
-    [vector::entries(), matrix::entries(), reduction::entries(), raytrace::entries(), runtime::entries()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        vector::entries(),
+        matrix::entries(),
+        reduction::entries(),
+        raytrace::entries(),
+        pictures::entries(),
+        simulations::entries(),
+        runtime::entries(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// The peer's copies of a case's inputs, with their addresses. A last one may serve as its output.

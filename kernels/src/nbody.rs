@@ -97,7 +97,7 @@ pub fn gravity<T: Real, const ITEMS: usize>(bodies: &[Vector<T>], softening: T, 
     });
 
     // The rows are added in order, so every run gives the same bits.
-    for (item, [ax, ay, az]) in sums.into_iter().enumerate() {
+    for (item, &[ax, ay, az]) in sums.iter().enumerate() {
         unroll(0);
         tile.set(y * width + x, [ax, ay, az, T::ZERO]);
         block::sync();
@@ -136,7 +136,9 @@ pub fn kick_and_drift<T: Real>(
     drift: T,
     bodies: Output<Vector<T>>,
 ) {
-    let advance = |[x, y, z, w]: Vector<T>, rate: Vector<T>, time| [x + time * rate[0], y + time * rate[1], z + time * rate[2], w];
+    let advance = |[x, y, z, w]: Vector<T>, rate: Vector<T>, time| {
+        [x + time * rate[0], y + time * rate[1], z + time * rate[2], w]
+    };
     for i in grid::indices(accelerations.len().min(velocities.len()).min(bodies.len())) {
         let velocity = advance(velocities.get(i), accelerations[i], kick);
         velocities.set(i, velocity);

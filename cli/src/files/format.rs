@@ -79,6 +79,11 @@ impl PictureOutput {
         }
     }
 
+    /// Whether the extension of `path` is a picture's.
+    pub fn suits(path: &Path) -> bool {
+        matches!(Format::from_extension(path), Some(Format::Picture(_)))
+    }
+
     pub fn write(&self, picture: &Picture) -> Result<()> {
         self.0.write(picture.samples())
     }

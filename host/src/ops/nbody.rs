@@ -38,7 +38,11 @@ pub fn accelerations<'a, T: Real>(
 ) -> Result<()> {
     let (bodies, mut accelerations) = (bodies.into(), accelerations.into());
     let len = bodies.len();
-    require!(len == accelerations.len(), "the accelerations of {len} bodies cannot go in an output of {}", accelerations.len());
+    require!(
+        len == accelerations.len(),
+        "the accelerations of {len} bodies cannot go in an output of {}",
+        accelerations.len()
+    );
     let is_usable = softening > T::ZERO && (T::from(1.0) / (softening * softening * softening)).to_f64().is_finite();
     require!(is_usable, "the softening {softening:?} is too small for {}: a body would pull on itself", T::DTYPE);
 
@@ -53,13 +57,20 @@ pub fn accelerations<'a, T: Real>(
             ("global", 1) if height == 1 => (kernels::gravity_global::<T>(), 0),
             ("textbook", 1) if height == 1 => (kernels::gravity_textbook::<T>(), width as usize),
             ("tuned", items @ (1 | 2 | 4 | 8)) if width as usize <= RUN => {
-                let tuned = [kernels::gravity::<T, 1>(), kernels::gravity::<T, 2>(), kernels::gravity::<T, 4>(), kernels::gravity::<T, 8>()];
+                let tuned = [
+                    kernels::gravity::<T, 1>(),
+                    kernels::gravity::<T, 2>(),
+                    kernels::gravity::<T, 4>(),
+                    kernels::gravity::<T, 8>(),
+                ];
                 (tuned[items.ilog2() as usize], RUN * height as usize)
             }
             _ => return Err(config.unsupported()),
         };
         // SAFETY: one thread writes each acceleration, the tile is as the kernel needs, and it checks its bounds.
-        unsafe { KERNELS.launch(stream, kernel, launch(tile), (bodies, softening * softening, accelerations.view_mut())) }
+        unsafe {
+            KERNELS.launch(stream, kernel, launch(tile), (bodies, softening * softening, accelerations.view_mut()))
+        }
     })
 }
 

@@ -128,8 +128,9 @@ impl<T: Texel, const D: usize> Texture<T, D> {
         let (texels, size) = (texels.into(), self.size);
         require!(
             texels.len() == size.iter().product::<usize>(),
-            "{} texels do not fill a texture of {size:?}",
-            texels.len()
+            "{} texels do not fill a texture of {}",
+            texels.len(),
+            spelt(&size)
         );
         let [width, height, depth] = padded(size, 1);
         stream.enqueue([texels.read(), (&self.resource, Access::Write)], |queue| {

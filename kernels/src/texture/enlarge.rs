@@ -91,7 +91,7 @@ unsafe fn store<P: bytemuck::Pod>(start: *mut P, pixels: [P; COLUMNS], count: us
         if is_aligned && count == COLUMNS {
             return pack::store(start, pixels);
         }
-        for (i, pixel) in pixels.into_iter().enumerate() {
+        for (i, &pixel) in pixels.iter().enumerate() {
             if i < count {
                 *start.add(i) = pixel;
             }

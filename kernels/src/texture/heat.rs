@@ -98,7 +98,7 @@ pub fn heat_packed<T: Real, const ROWS: usize>(from: &[T], sources: &[T], to: Ou
             let rows: [_; ROWS] = from_fn(|row| top + row as i32);
             let (above, below) = (quad.load(top - 1), quad.load(top + ROWS as i32));
             let (cells, sides) = (rows.map(|row| quad.load(row)), rows.map(|row| quad.sides(row)));
-            for (index, row) in rows.into_iter().enumerate() {
+            for (index, &row) in rows.iter().enumerate() {
                 let up = if index > 0 { cells[index - 1] } else { above };
                 let down = if index + 1 < ROWS { cells[index + 1] } else { below };
                 let next = quad::relax_all(alpha, [up, cells[index], down], sides[index]);

@@ -119,8 +119,16 @@ impl Frame {
             let scale = if a > zero { T::Real::from(1.0) / a } else { zero };
             color = [r * scale, g * scale, b * scale, a];
         }
-        let within = |value, full| if value > full { full } else if value > zero { value } else { zero };
-        for (channel, value) in self.places::<T>().into_iter().zip(color) {
+        let within = |value, full| {
+            if value > full {
+                full
+            } else if value > zero {
+                value
+            } else {
+                zero
+            }
+        };
+        for (channel, &value) in self.places::<T>().iter().zip(&color) {
             if let Some(channel) = channel {
                 let value = T::FULL.map_or(value, |full| within(value, full.into()));
                 samples.set(self.offset(x, y) + channel, T::from_real(value));

@@ -51,7 +51,8 @@ impl Frames {
     /// A rotated pixel. Beyond the source all is zero, so its edges fade over one pixel and have no steps.
     #[inline(always)]
     fn rotated<T: Sample>(self, filter: Filter, [x, y]: [f64; 2], load: impl Fn(usize, usize) -> Color<T>) -> Color<T> {
-        let (across, down) = (Window::new(filter, x, 1.0, self.from.width), Window::new(filter, y, 1.0, self.from.height));
+        let (across, down) =
+            (Window::new(filter, x, 1.0, self.from.width), Window::new(filter, y, 1.0, self.from.height));
         down.blend(|y| across.blend(|x| load(x, y)).0).0
     }
 

@@ -8,9 +8,13 @@ mod job;
 mod json;
 mod matmul;
 mod matrix;
+mod nbody;
+mod numbers;
+mod pictures;
 mod reduce;
 mod render;
 mod size;
+mod stepping;
 mod working;
 
 use std::path::PathBuf;
@@ -62,6 +66,16 @@ enum Op {
     Argmax(One),
     /// A ray-traced picture of a scene, a molecule or particles
     Render(render::Args),
+    /// Heat spreading over a plate, as an array, a coloured picture or an animated .gif
+    Heat(pictures::heat::Args),
+    /// A picture or an array at another size
+    Resize(pictures::resample::Resize),
+    /// A picture or an array turned about its centre
+    Rotate(pictures::resample::Rotate),
+    /// A maximum-intensity projection or an oblique slice of a 3D array
+    Volume(pictures::volume::Args),
+    /// Bodies moving under their own gravity
+    Nbody(nbody::Args),
 }
 
 #[derive(clap::Args)]
@@ -92,5 +106,10 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Max(file) => reduce::select(job, &file.input, reduce::Selection::Max),
         Op::Argmax(file) => reduce::select(job, &file.input, reduce::Selection::Argmax),
         Op::Render(args) => render::run(job, &args),
+        Op::Heat(args) => pictures::heat::run(job, &args),
+        Op::Resize(args) => pictures::resample::resize(job, &args),
+        Op::Rotate(args) => pictures::resample::rotate(job, &args),
+        Op::Volume(args) => pictures::volume::run(job, &args),
+        Op::Nbody(args) => nbody::run(job, &args),
     }
 }

@@ -43,7 +43,9 @@ fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
         stream,
         problem,
         (4 * len, work),
-        move |stream, output: ViewMut<'_, T>| accelerations(stream, on_device.view().cast()?, T::from(SOFTENING), output.cast()?),
+        move |stream, output: ViewMut<'_, T>| {
+            accelerations(stream, on_device.view().cast()?, T::from(SOFTENING), output.cast()?)
+        },
         move |i| expected(reference.values().as_chunks().0, i / 4, i % 4),
     )?;
     Ok(case.with_sampling(SAMPLES).with_cpu(move |output: &mut [T]| {

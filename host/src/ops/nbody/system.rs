@@ -87,16 +87,22 @@ impl<T: Real> System<T> {
         require!(constant.is_normal() && constant > 0.0, "the constant of gravity must be positive, not {constant}");
         let centre = centre_of_mass(bodies)?;
         let squares = bodies.iter().flat_map(|body| (0..3).map(|i| (body.position[i] - centre.position[i]).powi(2)));
-        let radius = Some((squares.sum::<f64>() / bodies.len() as f64).sqrt()).filter(|&radius| radius > 0.0).unwrap_or(1.0);
+        let radius =
+            Some((squares.sum::<f64>() / bodies.len() as f64).sqrt()).filter(|&radius| radius > 0.0).unwrap_or(1.0);
         let crossing_time = radius * (radius / (constant * centre.mass)).sqrt();
         require!(crossing_time.is_normal(), "the bodies' distances or masses are too extreme; choose other units");
         let softening = softening.unwrap_or(USUAL_SOFTENING * radius);
-        require!(softening.is_finite() && softening >= 0.0, "the softening must be a length of 0 or more, not {softening}");
+        require!(
+            softening.is_finite() && softening >= 0.0,
+            "the softening must be a length of 0 or more, not {softening}"
+        );
 
         let upload = |vector: &dyn Fn(&Body) -> [f64; 4]| {
             stream.upload(&bodies.iter().map(|body| vector(body).map(T::from_f64)).collect::<Vec<_>>())
         };
-        let relative = |of: [f64; 3], to: [f64; 3], unit: f64, last| from_fn(|i| if i < 3 { (of[i] - to[i]) / unit } else { last });
+        let relative = |of: [f64; 3], to: [f64; 3], unit: f64, last| {
+            from_fn(|i| if i < 3 { (of[i] - to[i]) / unit } else { last })
+        };
         let mut system = Self {
             bodies: upload(&|body| relative(body.position, centre.position, radius, body.mass / centre.mass))?,
             velocities: upload(&|body| relative(body.velocity, centre.velocity, radius / crossing_time, 0.0))?,
@@ -137,7 +143,8 @@ impl<T: Real> System<T> {
 
     fn kick_and_drift(&mut self, stream: &Stream, kick: f64, drift: f64) -> Result<()> {
         let launch = Launch::covering(self.masses.len(), 1, 256);
-        let arguments = (&self.accelerations, T::from_f64(kick), &mut self.velocities, T::from_f64(drift), &mut self.bodies);
+        let arguments =
+            (&self.accelerations, T::from_f64(kick), &mut self.velocities, T::from_f64(drift), &mut self.bodies);
         // SAFETY: each body has one thread, and the kernel checks its bounds.
         unsafe { KERNELS.launch(stream, kernels::kick_and_drift::<T>(), launch, arguments) }
     }
@@ -153,7 +160,8 @@ impl<T: Real> System<T> {
 
         // Halving gives ½mv², and counts each pair once.
         let unit = 0.5 * (self.radius / self.crossing_time).powi(2);
-        let weighted = |values: Vec<f64>| unit * values.iter().zip(&self.masses).map(|(value, mass)| value * mass).sum::<f64>();
+        let weighted =
+            |values: Vec<f64>| unit * values.iter().zip(&self.masses).map(|(value, mass)| value * mass).sum::<f64>();
         let squared = |velocity: Vector<T>| velocity.iter().map(|part| part.to_f64().powi(2)).sum();
         let speeds = stream.download(&self.velocities)?.into_iter().map(squared).collect();
         Ok(Energy { kinetic: weighted(speeds), potential: -weighted(stream.download(depths.view())?) })
@@ -161,7 +169,8 @@ impl<T: Real> System<T> {
 
     /// Waits for the queued steps, and gives the bodies in their first order and units.
     pub fn bodies(&self, stream: &Stream) -> Result<Vec<Body>> {
-        let absolute = |vector: Vector<T>, unit: f64, origin: [f64; 3]| from_fn(|i| origin[i] + unit * vector[i].to_f64());
+        let absolute =
+            |vector: Vector<T>, unit: f64, origin: [f64; 3]| from_fn(|i| origin[i] + unit * vector[i].to_f64());
         let states = stream.download(&self.bodies)?.into_iter().zip(stream.download(&self.velocities)?);
         let body = |((position, velocity), &mass)| Body {
             position: absolute(position, self.radius, self.centre.position),

@@ -95,10 +95,9 @@ fn paint<T: Scalar>(values: &[T], rgba: &mut [[u8; 4]]) {
 }
 
 pub(crate) fn describe() -> Op {
-    let variants = |_: &Device, _| vec![Variant::new(default_config()).with_blocks([64, 128, 256, 512, 1024], &[1, 4, 16])];
-    Op::new("colorize", variants, case)
-        .with_family("texture")
-        .with_usual_sizes(1 << 12, 1 << 24)
+    let variants =
+        |_: &Device, _| vec![Variant::new(default_config()).with_blocks([64, 128, 256, 512, 1024], &[1, 4, 16])];
+    Op::new("colorize", variants, case).with_family("texture").with_usual_sizes(1 << 12, 1 << 24)
 }
 
 fn case(stream: &Stream, problem: Problem) -> Result<Case> {

@@ -59,7 +59,10 @@ pub fn heat<T: Real>(
     for (name, other) in [("result", Some(to.view())), ("sources", sources)] {
         let Some(other) = other else { continue };
         let (other_rows, other_columns) = other.shape();
-        require!(other.shape() == from.shape(), "the {name} of a {rows}×{columns} plate cannot be {other_rows}×{other_columns}");
+        require!(
+            other.shape() == from.shape(),
+            "the {name} of a {rows}×{columns} plate cannot be {other_rows}×{other_columns}"
+        );
         require!(other.order() == order, "a plate and its {name} must both be row-major or both column-major");
     }
     supported!(rows.max(columns) <= Shape::MAX_SIDE, "a plate's sides are limited to {} cells", Shape::MAX_SIDE);

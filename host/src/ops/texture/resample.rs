@@ -92,7 +92,11 @@ impl Resampling {
         require!(picture.order() == Order::RowMajor, "a picture must be a row-major matrix");
         let (samples, layout) = picture.into_parts();
         let (width, height) = (layout.columns / channels, layout.rows);
-        require!(width * channels == layout.columns, "a row of {} samples is no whole number of pixels of {channels}", layout.columns);
+        require!(
+            width * channels == layout.columns,
+            "a row of {} samples is no whole number of pixels of {channels}",
+            layout.columns
+        );
         require!(width > 0 && height > 0, "a picture of {width}×{height} has no pixels");
         supported!(width.max(height) <= Frame::MAX_SIDE, "a picture's sides are limited to {} pixels", Frame::MAX_SIDE);
         Ok((samples, Frame { width, height, channels, stride: layout.stride }))
@@ -134,7 +138,9 @@ pub fn resize<T: Sample>(
             ("texture", _) => with_texture(stream, (from, source), Address::Clamp, |texture| {
                 let launch = covering(config, result.width, result.height)?;
                 // SAFETY: each pixel has one thread, and the kernel checks its bounds.
-                unsafe { KERNELS.launch(stream, kernels::resize_texture(), launch, (texture, to.cast()?, frames, filter)) }
+                unsafe {
+                    KERNELS.launch(stream, kernels::resize_texture(), launch, (texture, to.cast()?, frames, filter))
+                }
             }),
             _ => Err(config.unsupported()),
         }
@@ -157,11 +163,13 @@ pub fn rotate<T: Sample>(
     stream.configured(("rotate", T::DTYPE, [result.height, result.width].into()), global_config(), |config| {
         let (to, launch): (ViewMut<'_, T>, _) = (to.view_mut(), covering(config, result.width, result.height)?);
         match &*config.variant {
-            "texture" if filter != window::Filter::NEAREST => with_texture(stream, (from, source), Address::Border, |texture| {
-                let arguments = (texture, to.cast()?, frames, filter, turn);
-                // SAFETY: each pixel has one thread, and the kernel checks its bounds.
-                unsafe { KERNELS.launch(stream, kernels::rotate_texture(), launch, arguments) }
-            }),
+            "texture" if filter != window::Filter::NEAREST => {
+                with_texture(stream, (from, source), Address::Border, |texture| {
+                    let arguments = (texture, to.cast()?, frames, filter, turn);
+                    // SAFETY: each pixel has one thread, and the kernel checks its bounds.
+                    unsafe { KERNELS.launch(stream, kernels::rotate_texture(), launch, arguments) }
+                })
+            }
             // SAFETY: as above.
             "global" | "texture" => unsafe {
                 KERNELS.launch(stream, kernels::rotate_global::<T>(), launch, (from, to, frames, filter, turn))

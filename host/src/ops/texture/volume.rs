@@ -52,7 +52,11 @@ pub struct Volume {
 
 impl Volume {
     /// Copies a row-major array of `[layers, rows, columns]`. One beyond the device's 3D textures is refused.
-    pub fn new<'a>(stream: &Stream, voxels: impl Into<View<'a, f32>>, [layers, rows, columns]: [usize; 3]) -> Result<Self> {
+    pub fn new<'a>(
+        stream: &Stream,
+        voxels: impl Into<View<'a, f32>>,
+        [layers, rows, columns]: [usize; 3],
+    ) -> Result<Self> {
         let mut texture = stream.texture([columns, rows, layers], Sampling::default().filter(Filter::Linear))?;
         texture.write(stream, voxels)?;
         Ok(Self { texture, spacing: [1.0; 3] })
@@ -79,7 +83,13 @@ impl Volume {
     /// Queues the plane that faces `viewpoint`, `offset` beyond the centre in the units of the spacing.
     ///
     /// The volume is scaled to fit `picture`, which must be row-major.
-    pub fn slice(&self, stream: &Stream, viewpoint: Viewpoint, offset: f64, picture: MatrixViewMut<'_, f32>) -> Result<()> {
+    pub fn slice(
+        &self,
+        stream: &Stream,
+        viewpoint: Viewpoint,
+        offset: f64,
+        picture: MatrixViewMut<'_, f32>,
+    ) -> Result<()> {
         require!(offset.is_finite(), "a slice cannot lie {offset} from the centre");
         self.cast(stream, viewpoint, self.rays(viewpoint, Some(offset), picture.shape()), picture)
     }
@@ -128,7 +138,14 @@ impl Volume {
             }
             let launch = covering(config, layout.columns, layout.rows)?;
             // SAFETY: each pixel has one thread, and the kernel checks its bounds.
-            unsafe { KERNELS.launch(stream, kernels::project(), launch, (&self.texture, rays, fill, pixels.view_mut(), layout)) }
+            unsafe {
+                KERNELS.launch(
+                    stream,
+                    kernels::project(),
+                    launch,
+                    (&self.texture, rays, fill, pixels.view_mut(), layout),
+                )
+            }
         })
     }
 }

@@ -36,8 +36,10 @@ fn rotate_matches_the_reference() {
 
 #[test]
 fn a_row_is_resized_to_the_levels_that_pillow_gives() {
-    let with = |interpolation, len| resize_row(&[0u8, 200, 40, 255], len, Resampling::channels(1).interpolation(interpolation));
-    assert_eq!(with(Nearest, 7), [0, 0, 200, 200, 40, 255, 255]);
+    let with = |interpolation, len| {
+        resize_row(&[0u8, 200, 40, 255], len, Resampling::channels(1).interpolation(interpolation))
+    };
+    assert_eq!(with(Nearest, 8), [0, 0, 200, 200, 40, 40, 255, 255]);
     assert_eq!(with(Bilinear, 7), [0, 71, 186, 120, 55, 178, 255]);
     assert_eq!(with(Bicubic, 7), [0, 67, 196, 119, 45, 184, 255]);
     assert_eq!(with(Bilinear, 3), [60, 120, 191]);
@@ -61,7 +63,10 @@ fn a_colour_hidden_under_transparency_leaves_no_fringe() {
             let resampling = Resampling::channels(4).interpolation(interpolation);
             let result = resample(&stream(), &picture, [(3, 8), to], degrees, resampling).unwrap();
             let seen: Vec<_> = result.as_chunks::<4>().0.iter().filter(|pixel| pixel[3] > 0).collect();
-            assert!(seen.iter().any(|pixel| pixel[3] < 255) && seen.iter().all(|pixel| pixel[..3] == [200, 0, 0]), "{seen:?}");
+            assert!(
+                seen.iter().any(|pixel| pixel[3] < 255) && seen.iter().all(|pixel| pixel[..3] == [200, 0, 0]),
+                "{seen:?}"
+            );
         }
     }
 }
@@ -83,13 +88,17 @@ fn a_picture_taller_than_a_texture_or_a_grid_is_resized() {
     let ramp: Vec<u16> = (0..70_000u32).map(|y| (y / 2) as u16).collect();
     for config in [Config::new("tuned", 1), Config::new("global", 1)] {
         let shapes = [(70_000, 1), (70_000, 1)];
-        assert_eq!(resample(&stream().with_config(config), &ramp, shapes, None, Resampling::channels(1)).unwrap(), ramp);
+        assert_eq!(
+            resample(&stream().with_config(config), &ramp, shapes, None, Resampling::channels(1)).unwrap(),
+            ramp
+        );
     }
 }
 
 #[test]
 fn a_picture_with_no_pixels_or_broken_ones_is_refused() {
-    let refused = |to, channels| refusal(resample(&stream(), &[0u8; 6], [(1, 6), to], None, Resampling::channels(channels)));
+    let refused =
+        |to, channels| refusal(resample(&stream(), &[0u8; 6], [(1, 6), to], None, Resampling::channels(channels)));
     assert_eq!(refused((0, 3), 1), "a picture of 3×0 has no pixels");
     assert_eq!(refused((1, 4), 3), "a row of 4 samples is no whole number of pixels of 3");
     assert_eq!(refused((1, 6), 6), "a pixel has 1 to 4 channels, not 6");

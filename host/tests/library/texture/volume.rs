@@ -45,9 +45,8 @@ fn an_oblique_slice_of_a_ramp_rises_evenly_and_is_filled_where_it_misses() {
     let viewpoint = Viewpoint::degrees(60.0, 0.0).fill(-1.0);
     assert_eq!(volume.picture_shape(viewpoint), (4, 6));
     let row = &look(&stream, &volume, viewpoint, Some(0.0))[6..12];
-    // Six pixels span 5·cos 60° + 3·sin 60° voxels, and each goes cos 60° of its length along the ramp.
-    let rise = (2.5 + 1.5 * 3f32.sqrt()) / 6.0 * 0.5;
-    let expected = [-1.0, 2.0 - 1.5 * rise, 2.0 - 0.5 * rise, 2.0 + 0.5 * rise, 2.0 + 1.5 * rise, -1.0];
+    // A pixel is a voxel wide, so each goes cos 60° along the ramp.
+    let expected = [-1.0, 1.25, 1.75, 2.25, 2.75, -1.0];
     assert!(row.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 0.01), "{row:?}");
 }
 

@@ -61,7 +61,7 @@ pub fn heat_fused<T: Real, const STEPS: usize, const HELD: bool>(
     let mut leaving = top - 2 * overlap;
     while leaving < bottom {
         unroll(1);
-        for (cells, sources) in core::mem::replace(&mut ahead, from_fn(&mut load)) {
+        for &(cells, sources) in &core::mem::replace(&mut ahead, from_fn(&mut load)) {
             unroll(0);
             let finished = pipeline.push(cells, sources);
             if is_kept & (top..bottom).contains(&leaving) {

@@ -45,7 +45,10 @@ impl<'a, T: Real> Plates<'a, T> {
         let holds = |len: usize, stride| shape.layout(stride).span() <= len;
         let sides = (shape.rows.wrapping_sub(1) | shape.columns.wrapping_sub(1)) < Shape::MAX_SIDE;
         let has_sources = sources.is_empty() | holds(sources.len(), shape.sources);
-        assert!(sides & holds(from.len(), shape.from) & holds(to.len(), shape.to) & has_sources, "a plate is too short");
+        assert!(
+            sides & holds(from.len(), shape.from) & holds(to.len(), shape.to) & has_sources,
+            "a plate is too short"
+        );
         let starts = [from.as_ptr(), sources.as_ptr(), to.as_ptr()].map(pack::is_aligned::<T, QUAD>);
         let strides = (shape.from | shape.sources | shape.to).is_multiple_of(pack::lanes::<T>());
         Self { from, sources, to, shape, aligned: starts[0] & starts[1] & starts[2] & strides }
@@ -113,10 +116,10 @@ impl<'a, T: Real> Quad<'a, T> {
             // SAFETY: the four cells are within the plate, and aligned.
             return unsafe { to.set_pack(start + self.columns[0] as usize, cells) };
         }
-        for (i, (column, cell)) in self.columns.into_iter().zip(cells).enumerate() {
+        for (i, &column) in self.columns.iter().enumerate() {
             if column as i32 == self.first + i as i32 {
                 // SAFETY: the row and the column are within the plate.
-                unsafe { to.set_unchecked(start + column as usize, cell) };
+                unsafe { to.set_unchecked(start + column as usize, cells[i]) };
             }
         }
     }

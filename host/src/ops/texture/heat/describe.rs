@@ -13,6 +13,9 @@ const ALPHA: f64 = 0.25;
 /// The steps in a size that names none: enough for every depth of fusing to divide them.
 const USUAL_STEPS: usize = 24;
 
+/// The sizes of the tour, on the simulator and on a GPU. They start from a picture, and all others from noise.
+const USUAL: [[usize; 3]; 2] = [[96, 128, USUAL_STEPS], [3072, 4096, USUAL_STEPS]];
+
 /// Awkward sizes at which some cells are sources.
 const HELD: [[usize; 3]; 2] = [[9, 7, 5], [21, 132, 13]];
 /// The others: plates narrower than the overlap, several strips and bands, and every remainder of steps.
@@ -39,7 +42,7 @@ pub(crate) fn describe() -> Op {
         .with_family("texture")
         .with_dtypes([DType::F32, DType::F64])
         .with_awkward_sizes(HELD.into_iter().chain(FREE))
-        .with_usual_sizes([96, 128, USUAL_STEPS], [4096, 4096, USUAL_STEPS])
+        .with_usual_sizes(USUAL[0], USUAL[1])
 }
 
 fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
@@ -47,8 +50,11 @@ fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
         Ok([rows, columns]) => [rows, columns, USUAL_STEPS],
         Err(_) => problem.size.extents()?,
     };
-    let plate = problem.matrix::<T>(stream, 1, rows, columns)?;
-    let plate = plate.painted(stream, &|row, column, noise| T::from(0.8 * embers(row, column)) + T::from(0.2) * noise)?;
+    let mut plate = problem.matrix::<T>(stream, 1, rows, columns)?;
+    if USUAL.contains(&size) {
+        let heat = |row, column, noise| T::from(0.8 * embers(row, column, columns / 4)) + T::from(0.2) * noise;
+        plate = plate.painted(stream, &heat)?;
+    }
     let sparse = |_, _, noise: T| if noise > T::from(0.8) { noise } else { T::from(f32::NAN) };
     let sources = HELD.contains(&size).then(|| problem.matrix(stream, 2, rows, columns)?.painted(stream, &sparse));
     let inputs = Inputs { plate, sources: sources.transpose()?, size };
@@ -72,12 +78,11 @@ fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
     Ok(case.with_cpu(move |to: &mut [T]| inputs.diffuse(to)).with_picture([columns, rows], color::glow::<T>))
 }
 
-/// A lattice of hot discs of several sizes.
-fn embers(row: usize, column: usize) -> f32 {
-    const CELL: usize = 32;
-    let radius = 4 + (3 * (row / CELL) + 5 * (column / CELL)) % 11;
-    let [down, across] = [row, column].map(|index| (index % CELL).abs_diff(CELL / 2));
-    f32::from(down * down + across * across < radius * radius)
+/// A lattice of squares of side `cell`. Each holds a hot disc of rings, and the finer they are the sooner they blur.
+fn embers(row: usize, column: usize, cell: usize) -> f32 {
+    let [down, across] = [row, column].map(|index| (index % cell).abs_diff(cell / 2));
+    let (distance, ring) = ((down * down + across * across).isqrt(), 4 + 3 * (4 * (row / cell) + column / cell));
+    f32::from(distance < cell * 2 / 5 && (distance / ring).is_multiple_of(2))
 }
 
 #[derive(Clone)]
@@ -102,7 +107,8 @@ impl<T: Real> Inputs<T> {
                 let starts = [first.saturating_sub(columns), first, (first + columns).min(latest.len() - columns)];
                 step_row(starts.map(|start| &latest[start..][..columns]), row);
                 if let Some(sources) = &self.sources {
-                    (0..columns).for_each(|column| row[column] = hold(row[column], widen(sources, first / columns, column)));
+                    (0..columns)
+                        .for_each(|column| row[column] = hold(row[column], widen(sources, first / columns, column)));
                 }
             });
             std::mem::swap(&mut latest, &mut next);

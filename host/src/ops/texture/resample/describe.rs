@@ -69,7 +69,9 @@ fn plain_variants(dtype: DType) -> impl Iterator<Item = Variant> {
 }
 
 fn in_family(op: Op) -> Op {
-    op.with_family("texture").with_dtypes([DType::U8, DType::U16, DType::F32, DType::F64]).with_usual_sizes(USUAL[0], USUAL[1])
+    op.with_family("texture")
+        .with_dtypes([DType::U8, DType::U16, DType::F32, DType::F64])
+        .with_usual_sizes(USUAL[0], USUAL[1])
 }
 
 /// What a size stands for. Its own sizes are `[width, height]`.
@@ -119,7 +121,8 @@ fn typed_case<T: Sample>(stream: &Stream, problem: Problem, plan: Plan, weight_e
     let mut picture = problem.matrix::<T>(stream, 1, from[1], from_row)?;
     if USUAL.contains(&[from[1], from[0]]) {
         let level = |row, column: usize| test_card([column / 4, row], from)[column % 4] * T::FULL.unwrap_or(1.0);
-        picture = picture.painted(stream, &|row, column, _| T::from_real(T::Real::from_f64(level(row, column).into())))?;
+        picture =
+            picture.painted(stream, &|row, column, _| T::from_real(T::Real::from_f64(level(row, column).into())))?;
     }
     let task = Task { picture: picture.clone(), from, to, resampling, degrees, weight_error };
     let (len, reference) = (to_row.saturating_mul(to[1]), task.clone());
@@ -155,7 +158,10 @@ mod tests {
     #[test]
     fn the_default_form_gives_the_nearest_8_bit_level() {
         let stream = Device::gpu_or_simulated().and_then(|device| device.stream()).unwrap();
-        let plans = RESIZES.map(|row| Plan::resize(row.0.into())).into_iter().chain(ROTATIONS.map(|row| Plan::rotate(row.0.into())));
+        let plans = RESIZES
+            .map(|row| Plan::resize(row.0.into()))
+            .into_iter()
+            .chain(ROTATIONS.map(|row| Plan::rotate(row.0.into())));
         for plan in plans {
             let mut case = typed_case::<u8>(&stream, Problem::new(DType::U8, 0), plan.unwrap(), 0.0).unwrap();
             assert_eq!(case.check(&stream).unwrap().mismatch, None);

@@ -52,7 +52,8 @@ impl Axis {
 impl<T: Sample> Task<T> {
     /// Where the centre of a pixel of the result lies in the picture.
     fn origin(&self, pixel: [usize; 2]) -> [f64; 2] {
-        let ([from, to], centre) = ([self.from, self.to].map(|size| size.map(|side| side as f64)), pixel.map(|i| i as f64 + 0.5));
+        let ([from, to], centre) =
+            ([self.from, self.to].map(|size| size.map(|side| side as f64)), pixel.map(|i| i as f64 + 0.5));
         let Some([sin, cos]) = self.degrees.map(sin_cos) else { return [0, 1].map(|i| centre[i] * from[i] / to[i]) };
         let [x, y] = [0, 1].map(|i| centre[i] - to[i] / 2.0);
         [from[0] / 2.0 + (cos * x - sin * y), from[1] / 2.0 + (sin * x + cos * y)]
@@ -126,7 +127,8 @@ impl<T: Sample> Task<T> {
         let longest = self.from.into_iter().chain(self.to).fold(0, usize::max) as f64;
         let of_weight = (16.0 * epsilon + 8.0 * f64::EPSILON * longest) / (across.total * down.total);
         let of_sum = epsilon * (across.pixels.clone().count() + down.pixels.clone().count()) as f64;
-        let is_hardware = self.resampling.interpolation == Interpolation::Bilinear && across.stretch * down.stretch == 1.0;
+        let is_hardware =
+            self.resampling.interpolation == Interpolation::Bilinear && across.stretch * down.stretch == 1.0;
         let of_hardware = if is_hardware { self.weight_error } else { 0.0 };
         let (mut error, mut coverage_error) = (0.0, 0.0);
         self.each_tap(axes, channel, |weight, alpha, sample| {
@@ -136,7 +138,8 @@ impl<T: Sample> Task<T> {
             coverage_error += alpha * (rounding + of_hardware);
         });
         // Where next to nothing can be seen, dividing by alpha may give any colour.
-        let error = if coverage_error == 0.0 { 0.0 } else { error / (coverage - coverage_error).max(f64::MIN_POSITIVE) };
+        let error =
+            if coverage_error == 0.0 { 0.0 } else { error / (coverage - coverage_error).max(f64::MIN_POSITIVE) };
         Expected::Within(clamp::<T>(value), error + if T::FULL.is_some() { 0.5 } else { 0.0 })
     }
 }

@@ -28,7 +28,8 @@ pub(crate) fn describe() -> Op {
 fn case(stream: &Stream, problem: Problem) -> Result<Case> {
     let shape @ [layers, rows, columns] = problem.size.extents()?;
     let voxels = problem.matrix::<f32>(stream, 1, layers.saturating_mul(rows), columns)?;
-    let voxels = voxels.painted(stream, &|line, x, noise| 0.05 * noise + rings([line / rows, line % rows, x], shape))?;
+    let voxels =
+        voxels.painted(stream, &|line, x, noise| 0.05 * noise + rings([line / rows, line % rows, x], shape))?;
     let volume = Volume::new(stream, voxels.view(), shape)?;
     let (viewpoint, offset) = (Viewpoint::degrees(35.0, 25.0), SLICED.contains(&shape).then_some(0.3));
     let (height, width) = volume.picture_shape(viewpoint);
@@ -51,7 +52,9 @@ fn case(stream: &Stream, problem: Problem) -> Result<Case> {
         },
     )?;
     let on_cpu = move |picture: &mut [f32]| {
-        in_chunks(picture, width, &|first, row| (first..).zip(row).for_each(|(i, pixel)| *pixel = scan.greatest(i).0 as f32));
+        in_chunks(picture, width, &|first, row| {
+            (first..).zip(row).for_each(|(i, pixel)| *pixel = scan.greatest(i).0 as f32)
+        });
     };
     Ok(case.with_sampling(PIXELS).with_cpu(on_cpu).with_picture([width, height], color::glow::<f32>))
 }
@@ -77,7 +80,8 @@ struct Scan {
 impl Scan {
     /// A pixel's value, and the largest spread of any of its samples.
     fn greatest(&self, pixel: usize) -> (f64, f64) {
-        let points = (0..self.rays.samples).filter_map(|sample| self.rays.point(pixel / self.width, pixel % self.width, sample));
+        let points =
+            (0..self.rays.samples).filter_map(|sample| self.rays.point(pixel / self.width, pixel % self.width, sample));
         points.map(|point| self.trilinear(point)).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))).unwrap_or((0.0, 0.0))
     }
 

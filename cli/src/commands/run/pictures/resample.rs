@@ -1,0 +1,116 @@
+//! `run resize` and `run rotate`
+
+use std::path::PathBuf;
+
+use warpsmith::Stream;
+use warpsmith::texture::{self, Interpolation, Resampling, Sample};
+
+use super::{Size, narrowed, result_array};
+use crate::commands::run::job::Job;
+use crate::error::{Error, Result};
+use crate::files::{Array, Dtype};
+
+#[derive(clap::Args)]
+pub struct Resize {
+    #[command(flatten)]
+    source: Source,
+    /// The new width and height; 800x or x600 keeps the proportions
+    #[arg(long, value_name = "WxH")]
+    size: Size,
+}
+
+#[derive(clap::Args)]
+pub struct Rotate {
+    #[command(flatten)]
+    source: Source,
+    /// The angle, anticlockwise
+    #[arg(long, value_name = "D", allow_negative_numbers = true, value_parser = crate::commands::run::numbers::finite)]
+    degrees: f64,
+    /// Make the result large enough to hold all of the picture
+    #[arg(long)]
+    expand: bool,
+}
+
+#[derive(clap::Args)]
+struct Source {
+    /// A PNG or JPEG, or an array of height × width, or of height × width × 1 to 4 channels
+    input: PathBuf,
+    /// How to find values between pixels
+    #[arg(long, value_enum, default_value_t)]
+    filter: Filter,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Filter {
+    /// The nearest pixel, unchanged: for labels and pixel art
+    Nearest,
+    /// A smooth blend
+    #[default]
+    Bilinear,
+    /// A sharper blend
+    Bicubic,
+}
+
+pub fn resize(job: &Job, args: &Resize) -> Result<()> {
+    resample(job, &args.source, None, |now| args.size.of(now))
+}
+
+pub fn rotate(job: &Job, &Rotate { ref source, degrees, expand }: &Rotate) -> Result<()> {
+    resample(job, source, Some(degrees), |now| if expand { texture::rotated_size(now, degrees) } else { now })
+}
+
+/// Rotates if there is an angle, and otherwise resizes. `new_size` takes and gives a width and a height.
+fn resample(
+    job: &Job,
+    source: &Source,
+    degrees: Option<f64>,
+    new_size: impl Fn([usize; 2]) -> [usize; 2],
+) -> Result<()> {
+    let destination = job.destination()?;
+    let input = job.input.open_matrix(&source.input)?;
+    let (&[height @ (1..), width @ (1..)] | &[height @ (1..), width @ (1..), 1..=4]) = input.shape() else {
+        let wanted = "height × width, or height × width × 1 to 4 channels, with at least one pixel";
+        return Err(Error::input(format!("{input} is not a picture, which is {wanted}")));
+    };
+    let (dtype, [new_width, new_height]) = (job.dtype_of([&input]), new_size([width, height]));
+    let shape = [&[new_height, new_width], &input.shape()[2..]].concat();
+    destination.accepts(dtype, &shape)?;
+
+    let resampling = Resampling::channels(shape.get(2).copied().unwrap_or(1)).interpolation(match source.filter {
+        Filter::Nearest => Interpolation::Nearest,
+        Filter::Bilinear => Interpolation::Bilinear,
+        Filter::Bicubic => Interpolation::Bicubic,
+    });
+    let picture = input.converted(dtype).row_by_row()?.read_all()?;
+    // A pixel costs the simulator about as much as sixteen elements of a sum.
+    let stream = job.stream(new_width.saturating_mul(new_height).max(width * height).saturating_mul(16))?;
+    let (working, transform): (_, Transform) = match dtype {
+        Dtype::U8 => (dtype, transform::<u8>),
+        Dtype::U16 => (dtype, transform::<u16>),
+        _ if dtype.promote(Dtype::F32) == Dtype::F32 => (Dtype::F32, transform::<f32>),
+        _ => (Dtype::F64, transform::<f64>),
+    };
+    let mut result = result_array(&stream, working, &shape)?;
+    transform(&stream, &picture.cast(working), degrees, &mut result, resampling)?;
+    destination.deliver(&narrowed(result, dtype))
+}
+
+type Transform = fn(&Stream, &Array, Option<f64>, &mut Array, Resampling) -> warpsmith::Result<()>;
+
+fn transform<T: Sample + crate::files::Element>(
+    stream: &Stream,
+    picture: &Array,
+    degrees: Option<f64>,
+    result: &mut Array,
+    resampling: Resampling,
+) -> warpsmith::Result<()> {
+    let (samples, mut new_samples) = (stream.upload(picture.values::<T>())?, stream.alloc::<T>(result.len())?);
+    let [(rows, columns), (new_rows, new_columns)] =
+        [picture, result].map(|array| (array.shape()[0], array.len() / array.shape()[0]));
+    let (from, to) = (samples.matrix(rows, columns)?, new_samples.matrix_mut(new_rows, new_columns)?);
+    match degrees {
+        Some(degrees) => texture::rotate(stream, from, degrees, to, resampling)?,
+        None => texture::resize(stream, from, to, resampling)?,
+    }
+    stream.download_into(&new_samples, result.values_mut())
+}
