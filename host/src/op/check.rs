@@ -126,8 +126,10 @@ fn some_configs(variant: &Variant, turn: usize, every_kernel: bool) -> Vec<Confi
     // A prime step visits configs far apart in the list, and all of them in the end.
     let mut chosen = vec![all[0].clone(), all[turn * 101 % all.len()].clone()];
     chosen.dedup();
+    // Where a variant has only a few shapes, each is likely to be a kernel of its own.
+    let few = all.len() <= 4;
     for config in all.into_iter().filter(|_| every_kernel) {
-        if chosen.iter().all(|other| other.items != config.items) {
+        if !chosen.contains(&config) && (few || chosen.iter().all(|other| other.items != config.items)) {
             chosen.push(config);
         }
     }

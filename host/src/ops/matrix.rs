@@ -24,6 +24,6 @@ pub(super) fn in_family(op: Op) -> Op {
     op.with_family("matrix")
         .with_dtypes(ELEMENTS)
         .with_storages([Storage::Packed, Storage::Offset, Storage::ColumnMajor])
-        .with_awkward_sizes([[0, 3], [3, 0], [1, 1], [5, 7], [1, 130], [33, 17], [67, 70]])
+        .with_awkward_sizes([[0, 3], [3, 0], [1, 1], [5, 7], [1, 130], [33, 17], [67, 70], [68, 72]])
         .with_usual_sizes([256, 256], [8192, 8192])
 }

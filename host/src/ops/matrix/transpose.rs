@@ -3,13 +3,10 @@
 use crate::error::require;
 use crate::op::{Case, Expected, Op, Problem, Variant, Work};
 use crate::ops::{Element, KERNELS, for_elements, in_chunks};
-use crate::{Config, Device, Dim3, Launch, MatrixView, MatrixViewMut, Result, Stream, View, ViewMut};
+use crate::{Config, Device, Launch, MatrixView, MatrixViewMut, Result, Stream, View, ViewMut};
 use bytemuck::Pod;
 use warpsmith_device::matrix::Layout;
 use warpsmith_kernels::matrix::transpose as kernels;
-
-/// The tuned kernels' tile sides, each with its numbers of items for a thread.
-const TILES: [(u32, u32); 6] = [(32, 1), (32, 4), (32, 8), (64, 4), (64, 8), (64, 16)];
 
 /// Queues `to = fromᵀ`, which moves the elements. [`Matrix::transposed`](crate::Matrix::transposed) only relabels them.
 pub fn transpose<T: Element>(stream: &Stream, from: MatrixView<'_, T>, to: MatrixViewMut<'_, T>) -> Result<()> {
@@ -28,15 +25,15 @@ pub fn transpose<T: Element>(stream: &Stream, from: MatrixView<'_, T>, to: Matri
     stream.configured(("transpose", T::DTYPE, [rows, columns].into()), default_config(), |config| {
         let config = turns.then_some(config);
         if size_of::<T>() == size_of::<u32>() {
-            move_words::<u32>(stream, config, (from.cast()?, layout), (to.view_mut().cast()?, stride))
+            move_words::<u32, 4>(stream, config, (from.cast()?, layout), (to.view_mut().cast()?, stride))
         } else {
-            move_words::<u64>(stream, config, (from.cast()?, layout), (to.view_mut().cast()?, stride))
+            move_words::<u64, 2>(stream, config, (from.cast()?, layout), (to.view_mut().cast()?, stride))
         }
     })
 }
 
 /// Transposes as `config` says. With none it copies, since a transpose in the other order lies just as its source does.
-fn move_words<W: Pod>(
+fn move_words<W: Pod, const N: usize>(
     stream: &Stream,
     config: Option<&Config>,
     (from, layout): (View<'_, W>, Layout),
@@ -48,36 +45,34 @@ fn move_words<W: Pod>(
         Some(config @ Config { block, items: 1, .. }) if config.variant == "textbook" && block.z == 1 => {
             (kernels::transpose_textbook(), Launch::covering(columns, rows, *block))
         }
-        Some(config @ &Config { block: Dim3 { x: tile, .. }, items, .. }) => {
-            let kernel = match (tile, items) {
-                _ if *config != tuned(tile, items) => return Err(config.unsupported()),
-                (32, 1) => kernels::transpose::<W, 32, 1>(),
-                (32, 4) => kernels::transpose::<W, 32, 4>(),
-                (32, 8) => kernels::transpose::<W, 32, 8>(),
-                (64, 4) => kernels::transpose::<W, 64, 4>(),
-                (64, 8) => kernels::transpose::<W, 64, 8>(),
-                (64, 16) => kernels::transpose::<W, 64, 16>(),
+        Some(config) => {
+            let (kernel, side) = match (&*config.variant, config.block.x) {
+                _ if *config != Config::new(config.variant.clone(), config.block.x) => return Err(config.unsupported()),
+                ("small-tiles", 64) => (kernels::transpose::<W, N, 32, 64>(), 32),
+                ("small-tiles", 128) => (kernels::transpose::<W, N, 32, 128>(), 32),
+                ("tuned", 128) => (kernels::transpose::<W, N, 64, 128>(), 64),
+                ("tuned", 256) => (kernels::transpose::<W, N, 64, 256>(), 64),
+                ("tuned", 512) => (kernels::transpose::<W, N, 64, 512>(), 64),
                 _ => return Err(config.unsupported()),
             };
-            (kernel, Launch::tiles(rows.div_ceil(tile as usize), columns.div_ceil(tile as usize), config.block))
+            // A number too large for the grid is refused by the launch.
+            let tiles = u32::try_from(rows.div_ceil(side) * columns.div_ceil(side)).unwrap_or(u32::MAX);
+            (kernel, Launch::new(tiles, config.block))
         }
     };
-    // SAFETY: each of these shapes gives an element one thread, and the kernels check their bounds.
+    // SAFETY: each of these shapes gives an element one thread, and the views hold their matrices.
     unsafe { KERNELS.launch(stream, kernel, shape, (from, layout, to, stride)) }
 }
 
-fn tuned(tile: u32, items: u32) -> Config {
-    Config::new("tuned", (tile, tile / items.max(1))).with_items(items)
-}
-
 fn default_config() -> Config {
-    tuned(64, 8)
+    Config::new("tuned", 256)
 }
 
 pub(crate) fn describe() -> Op {
     let variants = |_: &Device, _| {
         vec![
-            Variant::new(default_config()).with_shapes(TILES.map(|(tile, items)| (tuned(tile, items).block, items))),
+            Variant::new(default_config()).with_blocks([128, 256, 512], &[1]),
+            Variant::new(Config::new("small-tiles", 64)).with_blocks([64, 128], &[1]),
             Variant::new(Config::new("textbook", (16, 16))).with_blocks(super::blocks_2d(), &[1]),
         ]
     };
