@@ -88,7 +88,8 @@ impl ArrayReader {
         Ok(Self { path: path.to_owned(), unread: header.len(), dtype: header.dtype, header, values: source.bytes })
     }
 
-    fn in_memory(path: &Path, array: Array) -> Self {
+    /// An array that came from `path`.
+    pub fn in_memory(path: &Path, array: Array) -> Self {
         let (header, unread) = (npy::Header::of(&array), array.len());
         Self { path: path.to_owned(), dtype: header.dtype, header, values: Box::new(Cursor::new(array)), unread }
     }

@@ -139,3 +139,32 @@ fn a_file_longer_than_one_piece_is_reduced_as_a_whole() {
     assert_eq!(sandbox.stdout("run sum a.npy"), "22\n");
     assert_eq!(sandbox.stdout("run argmax a.npy"), format!("{}\n", PIECE + 1));
 }
+
+#[test]
+fn a_scan_is_inclusive_goes_row_by_row_and_keeps_its_type() {
+    let sandbox = Sandbox::new();
+    sandbox.write("f.npy", npy("|u1", true, &[2, 2], &[1u8, 250, 2, 4]));
+    assert_eq!(sandbox.json("run scan f.npy"), json!({"dtype": "u8", "shape": [4], "value": [1, 3, 253, 1]}));
+    assert_eq!(sandbox.stdout("run scan f.npy --exclusive"), "0\n1\n3\n253\n");
+}
+
+#[test]
+fn an_axis_sums_columns_or_rows_in_64_bits() {
+    let sandbox = Sandbox::new();
+    sandbox.npy("a.npy", "|u1", &[2, 3], &[200u8, 2, 3, 200, 5, 6]);
+    assert_eq!(sandbox.json("run sum a.npy --axis 0"), json!({"dtype": "u64", "shape": [3], "value": [400, 7, 9]}));
+    assert_eq!(sandbox.stdout("run sum a.npy --axis -1"), "205\n211\n");
+    sandbox.refuses("run sum a.npy --axis 2", "cannot sum a.npy (2×3) along axis 2");
+}
+
+#[test]
+fn a_histogram_has_a_bin_for_each_byte_or_else_numpys_bins() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "0 255 255 100").write("nan.txt", "1 nan -1 0.5");
+    let mut by_byte = [0; 256];
+    (by_byte[0], by_byte[100], by_byte[255]) = (1, 1, 2);
+    assert_eq!(sandbox.json("run histogram a.txt --dtype u8")["value"], json!(by_byte[..]));
+    assert_eq!(sandbox.json("run histogram a.txt")["value"], json!([1, 0, 0, 1, 0, 0, 0, 0, 0, 2]));
+    assert_eq!(sandbox.stdout("run histogram nan.txt --bins 2 --range -1,1"), "1\n2\n");
+    sandbox.refuses("run histogram nan.txt", "need --range");
+}

@@ -7,9 +7,9 @@ use warpsmith::matrix::{Factor, Gemm};
 use super::Two;
 use super::job::Job;
 use super::matrix::view;
-use super::working::{with_working, working_type};
+use super::working::{with_working, working_type, zeros_that_fit};
 use crate::error::{Error, Result};
-use crate::files::{Array, ArrayReader, Dtype, Element, Order, Shape};
+use crate::files::{Array, ArrayReader, Dtype, Element};
 
 /// What the simulator does in registers in the time that it takes to add one element of a vector.
 const MULTIPLY_ADDS_IN_A_STEP: usize = 50;
@@ -33,7 +33,7 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let (a, b) = (product.read(a.converted(dtype))?.cast(working), product.read(b.converted(dtype))?.cast(working));
     let len = product.shape.iter().fold(1, |len: usize, &size| len.saturating_mul(size));
     let stream = job.stream(len.saturating_mul(product.inner.div_ceil(MULTIPLY_ADDS_IN_A_STEP)))?;
-    let mut c = zeros_that_fit(&stream, working, len, &product.shape)?;
+    let mut c = zeros_that_fit(&stream, working, &product.shape)?;
     if len > 0 {
         match working {
             Dtype::F16 => product.compute::<f16>(&stream, [&a, &b], &mut c),
@@ -42,14 +42,6 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
         }?;
     }
     destination.deliver(&c.cast(dtype))
-}
-
-/// Two small files can have a product that no machine holds.
-fn zeros_that_fit(stream: &Stream, dtype: Dtype, len: usize, shape: &[usize]) -> Result<Array> {
-    let fits = len <= stream.device().properties().memory / dtype.size();
-    let zeros = fits.then(|| Array::try_zeros(dtype, len)).flatten();
-    let too_large = || Error::input(format!("the product, {} of {dtype}, does not fit in memory", Shape(shape)));
-    Ok(zeros.ok_or_else(too_large)?.reshaped(shape, Order::RowMajor))
 }
 
 /// `batches` products of a `rows × inner` matrix and an `inner × columns` one.

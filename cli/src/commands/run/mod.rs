@@ -4,6 +4,7 @@
 //! and check their shapes, and only then open the device.
 
 mod elementwise;
+mod histogram;
 mod job;
 mod json;
 mod matmul;
@@ -13,6 +14,7 @@ mod numbers;
 mod pictures;
 mod reduce;
 mod render;
+mod scan;
 mod size;
 mod stepping;
 mod working;
@@ -54,8 +56,14 @@ enum Op {
     Matmul(matmul::Args),
     /// A matrix with its rows and columns swapped
     Transpose(One),
-    /// The sum of all the elements
-    Sum(One),
+    /// The sum of all the elements, or of each row or column
+    Sum {
+        #[command(flatten)]
+        file: One,
+        /// 0 sums down each column, and 1 along each row
+        #[arg(long, allow_negative_numbers = true)]
+        axis: Option<i8>,
+    },
     /// The dot product of two vectors
     Dot(Two),
     /// The least element
@@ -76,6 +84,10 @@ enum Op {
     Volume(pictures::volume::Args),
     /// Bodies moving under their own gravity
     Nbody(nbody::Args),
+    /// The running totals
+    Scan(scan::Args),
+    /// How many values fall in each bin
+    Histogram(histogram::Args),
 }
 
 #[derive(clap::Args)]
@@ -100,7 +112,8 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Axpy(args) => elementwise::axpy(job, &args),
         Op::Matmul(args) => matmul::run(job, &args),
         Op::Transpose(file) => matrix::transpose(job, &file.input),
-        Op::Sum(file) => reduce::sum(job, &file.input),
+        Op::Sum { file, axis: None } => reduce::sum(job, &file.input),
+        Op::Sum { file, axis: Some(axis) } => matrix::sum_along(job, &file.input, axis),
         Op::Dot(files) => reduce::dot(job, &files),
         Op::Min(file) => reduce::select(job, &file.input, reduce::Selection::Min),
         Op::Max(file) => reduce::select(job, &file.input, reduce::Selection::Max),
@@ -111,5 +124,7 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Rotate(args) => pictures::resample::rotate(job, &args),
         Op::Volume(args) => pictures::volume::run(job, &args),
         Op::Nbody(args) => nbody::run(job, &args),
+        Op::Scan(args) => scan::run(job, &args),
+        Op::Histogram(args) => histogram::run(job, &args),
     }
 }

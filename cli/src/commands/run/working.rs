@@ -1,7 +1,10 @@
 //! The kernels have five element types, and files have thirteen. The others are widened on the way in and narrowed on
 //! the way out, which wraps and rounds just as NumPy's arithmetic in the narrow type does.
 
-use crate::files::{Array, Dtype};
+use warpsmith::Stream;
+
+use crate::error::{Error, Result};
+use crate::files::{Array, Dtype, Order, Shape};
 
 /// The most elements read from a file at once, for an op that can go piece by piece. It bounds the memory used.
 pub const CHUNK: usize = 1 << 23;
@@ -21,6 +24,15 @@ pub fn working_type(dtype: Dtype) -> Dtype {
 pub fn widen(array: Array) -> Array {
     let dtype = working_type(array.dtype());
     array.cast(dtype)
+}
+
+/// Room for a result that may be far larger than its inputs: two small files can have a product that no machine holds.
+pub fn zeros_that_fit(stream: &Stream, dtype: Dtype, shape: &[usize]) -> Result<Array> {
+    let len = shape.iter().fold(1, |len: usize, &size| len.saturating_mul(size));
+    let fits = len <= stream.device().properties().memory / dtype.size();
+    let zeros = fits.then(|| Array::try_zeros(dtype, len)).flatten();
+    let too_large = || Error::input(format!("the result, {} of {dtype}, does not fit in memory", Shape(shape)));
+    Ok(zeros.ok_or_else(too_large)?.reshaped(shape, Order::RowMajor))
 }
 
 /// Evaluates `$body` with `$T` naming the Rust type of `$dtype`, which must be a working type.

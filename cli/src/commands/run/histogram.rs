@@ -1,0 +1,85 @@
+//! `histogram`: a bin for each value of a byte, or equal bins as in `numpy.histogram`.
+
+use std::path::PathBuf;
+
+use warpsmith::{Buffer, Stream, reduction};
+
+use super::job::Job;
+use super::working::CHUNK;
+use crate::console;
+use crate::error::{Error, Result};
+use crate::files::{Array, ArrayReader, Dtype};
+
+const BYTE_BINS: usize = 256;
+const NUMPYS_BINS: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The array or picture
+    input: PathBuf,
+    /// The number of equal bins [default: one for each value of a u8; 10 for other types]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    bins: Option<u32>,
+    /// The outer edges of the bins [default: the least and the greatest value]
+    #[arg(long, value_name = "LOW,HIGH", allow_hyphen_values = true, value_parser = edges)]
+    range: Option<[f64; 2]>,
+}
+
+fn edges(text: &str) -> Result<[f64; 2], &'static str> {
+    let edge = |text: &str| text.trim().parse().ok().filter(|edge: &f64| edge.is_finite());
+    let edges = text.split_once(',').and_then(|(low, high)| Some([edge(low)?, edge(high)?]));
+    edges.filter(|[low, high]| low < high).ok_or("give two numbers, the lower first, such as 0,1")
+}
+
+pub fn run(job: &Job, args: &Args) -> Result<()> {
+    let destination = job.destination()?;
+    let input = job.input.open(&args.input)?;
+    let dtype = job.dtype_of([&input]);
+    let (len, mut input) = (input.len(), input.converted(dtype));
+    let by_byte = dtype == Dtype::U8 && args.bins.is_none() && args.range.is_none();
+    let bins = args.bins.map_or(if by_byte { BYTE_BINS } else { NUMPYS_BINS }, |bins| bins as usize);
+    destination.accepts(Dtype::I64, &[bins])?;
+
+    let mut range = args.range;
+    if range.is_none() && !by_byte {
+        let array = input.read_all()?;
+        let [low, high] = extremes(&array).ok_or_else(|| {
+            Error::input(format!("{} holds NaN or an infinity, so its bins need --range", args.input.display()))
+        })?;
+        console::note(format!("{bins} bins from {low} to {high}; --bins and --range choose others"));
+        (range, input) = (Some([low, high]), ArrayReader::in_memory(&args.input, array));
+    }
+
+    let stream = job.stream(len)?;
+    let (mut totals, mut counts) = (vec![0i64; bins], stream.alloc(bins)?);
+    while let Some(chunk) = input.next_chunk(CHUNK)? {
+        count(&stream, chunk, range, &mut counts)?;
+        totals.iter_mut().zip(stream.download(&counts)?).for_each(|(total, count)| *total += count as i64);
+    }
+    destination.deliver(&Array::from_slice(&totals))
+}
+
+fn count(stream: &Stream, chunk: Array, range: Option<[f64; 2]>, counts: &mut Buffer<u64>) -> warpsmith::Result<()> {
+    match (range, chunk.dtype()) {
+        (None, _) => reduction::histogram(stream, &stream.upload(chunk.values())?, counts),
+        (Some([low, high]), Dtype::F32) => {
+            reduction::histogram_even(stream, &stream.upload(chunk.values::<f32>())?, low..=high, counts)
+        }
+        (Some([low, high]), _) => {
+            let values = stream.upload(chunk.cast(Dtype::F64).values::<f64>())?;
+            reduction::histogram_even(stream, &values, low..=high, counts)
+        }
+    }
+}
+
+/// NumPy's default range, which is never empty. `None` if a value is not finite.
+fn extremes(array: &Array) -> Option<[f64; 2]> {
+    let mut values = (0..array.len()).map(|index| array.get(index).to_f64());
+    let widen = |[low, high]: [f64; 2], value: f64| value.is_finite().then(|| [low.min(value), high.max(value)]);
+    let [low, high] = values.try_fold([f64::INFINITY, f64::NEG_INFINITY], widen)?;
+    Some(match low.total_cmp(&high) {
+        std::cmp::Ordering::Greater => [0.0, 1.0],
+        _ if low == high => [low - 0.5, high + 0.5],
+        _ => [low, high],
+    })
+}
