@@ -86,6 +86,11 @@ fn a_float_at_an_odd_address_is_misaligned() {
 }
 
 #[test]
+fn an_exchange_with_no_barrier_is_a_race() {
+    Folder::new().fails(&on_simulator(&exchange(4, 32, 0)), 1, &["race", "src/demo.rs:21", "src/demo.rs:23"]);
+}
+
+#[test]
 fn threads_that_write_one_word_are_a_race_unless_checks_are_off() {
     let (folder, line) = (Folder::new(), on_simulator(&exchange(0, 0, 64)));
     folder.fails(&line, 1, &["race", "`exchange`", "src/demo.rs:21"]);
