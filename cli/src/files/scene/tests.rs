@@ -152,6 +152,7 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
         (pdb, ("  N   GLY", "\tN    GLY"), "line 3: a tab"),
         (cif, ("0 0 0 1 A 2", "0 0"), "line 23: the last atom has 6 values of 10"),
         (cif, ("6 4 5 2 B 1", "6 4 5 2 B"), "line 21: `O` is not a model's number"),
+        (cif, ("6 4 5 2 B 1", "6 4 5 2 B 7 1"), "a value too few or too many"),
         (cif, ("Cartn_", "fract_"), "fractional"),
         (xyz, ("4\n", "3\n"), "line 6: there is more after the 3 atoms"),
         (xyz, ("OW 7 8 9\n1\nnext frame\nN 0 0 0\n", ""), "counts 4 atoms, but 3 follow"),

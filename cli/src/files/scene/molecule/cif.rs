@@ -3,6 +3,7 @@
 use super::{Builder, Record};
 
 const TABLE: &str = "_atom_site.";
+const SHIFTED: &str = "a row up to here has a value too few or too many";
 
 /// Reads the first model, and tells whether another follows.
 pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool, String> {
@@ -18,14 +19,14 @@ pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool,
     }
     let columns = Columns::find(&names)?;
 
-    let mut first_model = None;
+    let (mut first_model, mut has_more_models) = (None, false);
     loop {
         row.extend(std::iter::from_fn(|| tokens.next_if(Token::is_value)).take(names.len() - row.len()));
-        let Some(&Token { line, .. }) = row.first() else { return Ok(false) };
+        let Some(&Token { line, .. }) = row.first() else { return Ok(has_more_models) };
         if row.len() < names.len() {
             let (found, wanted) = (row.len(), names.len());
             return Err(format!(
-                "line {line}: the last atom has {found} values of {wanted}; the file is cut short, or a row lacks one"
+                "line {line}: the last atom has {found} values of {wanted}; the file is cut short, or {SHIFTED}"
             ));
         }
         let cell =
@@ -33,15 +34,15 @@ pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool,
         let [symbol, name, residue, residue_number, chain, alternative, model] =
             columns.others.map(|column| cell(column).unwrap_or_default());
         let coordinates = columns.coordinates.map(|column| row[column].text);
-        if *first_model.get_or_insert(model) != model {
-            // A row that lacks a value shifts all that follow, which must not pass for a new model.
-            return model
-                .parse::<u32>()
-                .map(|_| true)
-                .map_err(|_| format!("line {line}: `{model}` is not a model's number; a row may lack a value"));
+        if *first_model.get_or_insert(model) == model {
+            let symbol = if symbol.is_empty() { name.get(..1).unwrap_or_default() } else { symbol };
+            builder.add(&Record { line, coordinates, symbol, name, residue, residue_number, chain, alternative })?;
+        } else if model.parse::<u32>().is_ok() {
+            // The rest is still counted: a value too few or too many shifts the rows, and can look like a new model.
+            has_more_models = true;
+        } else {
+            return Err(format!("line {line}: `{model}` is not a model's number; {SHIFTED}"));
         }
-        let symbol = if symbol.is_empty() { name.get(..1).unwrap_or_default() } else { symbol };
-        builder.add(&Record { line, coordinates, symbol, name, residue, residue_number, chain, alternative })?;
         row.clear();
     }
 }
@@ -58,7 +59,7 @@ impl Columns {
         };
         let [Some(x), Some(y), Some(z)] = ["Cartn_x", "Cartn_y", "Cartn_z"].map(|name| find(&[name])) else {
             return Err(format!(
-                "it has no {TABLE}Cartn_x, _y and _z; convert a crystal's CIF of fractional coordinates to XYZ"
+                "it has no atoms under {TABLE}Cartn_x, _y and _z; convert a crystal's fractional coordinates to XYZ"
             ));
         };
         // The authors' chains are those of the PDB format; the archive's own give every ligand one to itself.
