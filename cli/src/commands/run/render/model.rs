@@ -93,7 +93,7 @@ fn particles(rows: &Particles) -> Vec<Sphere> {
     let usual_radius = quantile(sample(rows.len()).filter_map(|index| rows.get(index).radius), 0.5);
     let unit = Some(bulk.max(usual_radius)).filter(|&unit| unit > 0.0).unwrap_or(1.0);
     // About a third of the distance between neighbours.
-    let fitting_radius = 0.4 * if core > 0.0 { core } else { unit } / (rows.len() as f64).cbrt();
+    let fitting_radius = 0.65 * if core > 0.0 { core } else { unit } / (rows.len() as f64).cbrt();
     let spheres = rows.iter().map(|particle| {
         let center = (DVec3::from(particle.center) - middle) / unit;
         let color =
