@@ -24,7 +24,7 @@ pub fn axpy<T: Element>(stream: &Stream, alpha: T, x: &[T], y: &mut [T]) -> Resu
 ///
 /// ```
 /// # let stream = warpsmith::Device::simulated()?.stream()?;
-/// assert_eq!(warpsmith::streamed::sum(&stream, &[1.0, 2.0, 3.0])?, 6.0);
+/// assert_eq!(warpsmith::streamed::sum(&stream, &[1.0f32, 2.0, 3.0])?, 6.0);
 /// # Ok::<(), warpsmith::Error>(())
 /// ```
 pub fn sum<T: Element>(stream: &Stream, input: &[T]) -> Result<T::Sum> {
