@@ -38,7 +38,8 @@ impl Module {
     }
 
     fn initialize(&self, address: u64, variable: &GlobalVariable, memory: &mut Memory) -> Result<(), MemoryError> {
-        memory.fill(address, &[0], variable.size)?;
+        // A new allocation is already zeros, and leaving it untouched keeps a huge one from taking up the host's memory.
+        memory.overwrite(address, variable.size)?;
         variable.initial.iter().try_for_each(|element| {
             let base = match element.base {
                 Some(Global::Variable(index)) => self.addresses[index as usize],

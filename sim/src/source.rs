@@ -15,17 +15,11 @@ pub struct SourceLine {
 impl SourceLine {
     /// Whether the file is part of a compiler's or a dependency's library, and so not what a user would edit.
     fn is_in_library(&self) -> bool {
-        const MARKS: [&str; 8] = [
-            "/rustc/",
-            "library/core/",
-            "library/alloc/",
-            "/registry/src/",
-            "cuda_std",
-            "device/src/",
-            "-linux/include/",
-            "/bin/../",
-        ];
-        MARKS.iter().any(|mark| self.file.contains(mark))
+        // The back end names each of its files from the crate's folder on. Other compilers give whole paths.
+        const CRATES: [&str; 5] = ["core/", "alloc/", "compiler_builtins/", "cuda_std/", "device/src/"];
+        const FOLDERS: [&str; 6] =
+            ["/rustc/", "/rustlib/", "/registry/src/", "-linux/include/", "/bin/../", "/usr/include/"];
+        CRATES.iter().any(|name| self.file.starts_with(name)) || FOLDERS.iter().any(|name| self.file.contains(name))
     }
 }
 

@@ -12,8 +12,18 @@ pub fn ptx(name: &str) -> Arc<str> {
     if name == "rust" {
         return include_str!(concat!(env!("OUT_DIR"), "/rust.ptx")).into();
     }
-    let optimized =
-        compressed!("control", "cub", "faults", "groups", "maths", "pipelines", "textures", "traffic", "warps");
+    let optimized = compressed!(
+        "benchmark",
+        "control",
+        "cub",
+        "faults",
+        "groups",
+        "maths",
+        "pipelines",
+        "textures",
+        "traffic",
+        "warps"
+    );
     let debug = compressed!("control-debug", "groups-debug", "maths-debug", "warps-debug");
     let (_, bytes) = optimized.into_iter().chain(debug).find(|file| file.0 == name).expect("a fixture has this name");
     let mut text = String::new();

@@ -1,6 +1,6 @@
 //! Runs of bytes, for the instructions that copy more than one value at a time.
 
-use super::{Access, Context, Span, Step};
+use super::{Access, Context, Row, Span, Step};
 use crate::FaultKind;
 use crate::memory::WRITTEN;
 
@@ -47,6 +47,23 @@ impl ByteRange {
 }
 
 impl Context<'_> {
+    /// Has `transfer` move the bytes of each span of an access, and then tells the checks about it.
+    pub fn each_span(
+        &mut self,
+        addresses: &Row<u64>,
+        mut lanes: u32,
+        access: Access,
+        mut transfer: impl FnMut(&Self, &Span) -> Step,
+    ) -> Step {
+        while lanes != 0 {
+            let span = self.next_span(addresses, lanes, access)?;
+            lanes &= !span.lanes;
+            transfer(self, &span)?;
+            self.end_span(&span, addresses, access, 0)?;
+        }
+        Ok(())
+    }
+
     /// Checks `len` bytes for one lane. The address must be a multiple of `access.bytes`, but the length need not be.
     pub fn range(&self, lane: usize, address: u64, len: u64, access: Access) -> Step<ByteRange> {
         let (byte, last) = (Access { bytes: 1, ..access }, address.saturating_add(len.max(1) - 1));

@@ -111,19 +111,11 @@ impl Copy {
             source.read(&mut values[lane][..lengths[lane] as usize]);
             unwritten |= u32::from(!source.starts_written()) << lane;
         }
-        let mut pending = active;
-        while pending != 0 {
-            let span = cx.next_span(&destinations, pending, store)?;
-            pending &= !span.lanes;
-            for lane in each_lane(span.lanes) {
-                span.range(lane, destinations[lane], self.bytes.into()).write(
-                    0,
-                    &values[lane][..self.bytes as usize],
-                    IN_FLIGHT,
-                );
-            }
-            cx.end_span(&span, &destinations, store, 0)?;
-        }
+        cx.each_span(&destinations, active, store, |_, span| {
+            let to = |lane: usize| span.range(lane, destinations[lane], self.bytes.into());
+            each_lane(span.lanes).for_each(|lane| to(lane).write(0, &values[lane][..self.bytes as usize], IN_FLIGHT));
+            Ok(())
+        })?;
         if cx.checking() {
             let own = lanes_where(active, |lane| destinations[lane] < cx.grid.shared_end as u64);
             cx.warp.copies.push(own, PendingCopy { destinations, access: store, site: cx.site, unwritten });

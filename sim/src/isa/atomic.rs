@@ -118,15 +118,13 @@ impl Atomic {
         }
         let read = |slot| cx.read(slot).map(|value| self.ty.extend(value));
         let operands: Vec<_> = self.operands.iter().map(|slots| slots.map(read)).collect();
-        let (mut olds, mut pending) = (vec![[0; 32]; operands.len()], cx.lanes);
-        while pending != 0 {
-            let span = cx.next_span(&addresses, pending, self.access)?;
-            pending &= !span.lanes;
-            self.check_written(cx, &span, &addresses)?;
-            each_lane(span.lanes).for_each(|lane| self.apply(&span, lane, addresses[lane], &operands, &mut olds));
-            cx.acquire_fenced();
-            cx.end_span(&span, &addresses, self.access, 0)?;
-        }
+        let mut olds = vec![[0; 32]; operands.len()];
+        cx.acquire_fenced();
+        cx.each_span(&addresses, cx.lanes, self.access, |cx, span| {
+            self.check_written(cx, span, &addresses)?;
+            each_lane(span.lanes).for_each(|lane| self.apply(span, lane, addresses[lane], &operands, &mut olds));
+            Ok(())
+        })?;
         if !self.targets.is_empty() {
             cx.end_poll(&addresses, &olds[0]);
         }

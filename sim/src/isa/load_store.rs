@@ -55,6 +55,8 @@ fn transfer(d: &mut Decoder, effect: Effect) -> Decoded {
     let transfer = Transfer {
         address: d.address(place, space)?,
         may_copy_padding: access.bytes == 1 || d.is_among_loads(),
+        is_one_register_a_word: (ty.bits == 32 || (count == 1 && !ty.is_signed()))
+            && registers.iter().all(|slot| slot.class() == Class::Narrow),
         releases: ordering == Some("release"),
         registers,
         access,

@@ -64,10 +64,10 @@ fn transfer(d: &mut Decoder, transposes: bool) -> Decoded {
 fn move_rows(cx: &mut Context, address: &Address, access: Access, bytes: &mut [u8]) -> Step {
     let (rows, active) = (bytes.as_chunks_mut::<16>().0, cx.lanes);
     cx.lanes &= u32::MAX >> (32 - rows.len());
-    let (addresses, mut pending) = (cx.begin_access(address, access)?, std::mem::replace(&mut cx.lanes, active));
-    while pending != 0 {
-        let span = cx.next_span(&addresses, pending, access)?;
-        pending &= !span.lanes;
+    let (addresses, lanes) = (cx.begin_access(address, access)?, std::mem::replace(&mut cx.lanes, active));
+    // The warp moves the rows as one, so its lanes cannot race with each other over them.
+    cx.synchronize_lanes(active);
+    cx.each_span(&addresses, lanes, access, |cx, span| {
         for lane in each_lane(span.lanes) {
             let range = span.range(lane, addresses[lane], 16);
             if access.effect == Effect::Store {
@@ -77,10 +77,8 @@ fn move_rows(cx: &mut Context, address: &Address, access: Access, bytes: &mut [u
                 range.read(&mut rows[lane]);
             }
         }
-        // The warp moves the rows as one, so its lanes cannot race with each other over them.
-        cx.synchronize_lanes(active);
-        cx.end_span(&span, &addresses, access, 0)?;
-        cx.synchronize_lanes(active);
-    }
+        Ok(())
+    })?;
+    cx.synchronize_lanes(active);
     Ok(())
 }

@@ -31,6 +31,7 @@ mod transfer;
 mod vectorized;
 mod video;
 mod wgmma;
+mod wmma;
 
 pub(crate) use async_copy::PendingCopy;
 pub(crate) use cluster::ClusterBarrier;
@@ -64,6 +65,7 @@ const FAMILIES: &[fn(&mut Decoder) -> Option<Decoded>] = &[
     matrix_move::decode,
     mma::decode,
     wgmma::decode,
+    wmma::decode,
 ];
 
 /// The manual's other opcodes. Unless a family claims one, it loads, and faults only if a thread reaches it.

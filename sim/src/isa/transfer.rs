@@ -1,34 +1,36 @@
 //! Runs `ld` and `st`.
 
 use std::arch::x86_64::__m128i;
+use std::array;
 use std::mem::transmute_copy;
 
 use crate::checks::{Cause, IN_FLIGHT, Origin};
 use crate::compile::Action;
-use crate::exec::{ALL_LANES, Access, Address, Class, Context, Effect, Row, Slot, Span, Step, each_lane};
+use crate::exec::{ALL_LANES, Access, Address, Context, Effect, Row, Slot, Span, Step, each_lane};
 use crate::memory::WRITTEN;
 use crate::ptx::{Space, Type};
+use crate::simd;
 
 /// The most padding that can follow a field, as nothing is aligned to more than 16 bytes.
 const MAX_PADDING: u64 = 15;
 
-/// What one register loads or stores.
-trait Element: Copy + Default + Eq + Into<u64> {
+/// What a lane's access is moved as: one byte, one half-word, or up to four words.
+trait Piece: Copy + Default + Eq + Into<u32> {
     const ALL_WRITTEN: Self;
-    fn truncate(value: u64) -> Self;
+    fn truncate(value: u32) -> Self;
 }
 
-macro_rules! elements {
+macro_rules! pieces {
     ($($ty:ty),*) => {$(
-        impl Element for $ty {
+        impl Piece for $ty {
             const ALL_WRITTEN: Self = Self::from_ne_bytes([WRITTEN; size_of::<Self>()]);
-            fn truncate(value: u64) -> Self {
+            fn truncate(value: u32) -> Self {
                 value as Self
             }
         }
     )*};
 }
-elements!(u8, u16, u32, u64);
+pieces!(u8, u16, u32);
 
 /// Runs `$body` with `$unit` as the host's type of `T`'s size. Moving that takes one instruction, so a block on
 /// another host thread never sees half of an access, which single-pass scans rely on.
@@ -92,6 +94,8 @@ pub struct Transfer {
     pub ty: Type,
     /// The elements, each of `ty`.
     pub registers: Vec<Slot>,
+    /// Whether each word goes as it is to a 32-bit register.
+    pub is_one_register_a_word: bool,
     /// A load that a loop may be waiting on.
     pub polls: bool,
     pub releases: bool,
@@ -101,23 +105,23 @@ pub struct Transfer {
 
 impl Transfer {
     fn routine(&self) -> fn(&Self, &mut Context) -> Step {
-        fn pick<E: Element, const N: usize>(transfer: &Transfer) -> fn(&Transfer, &mut Context) -> Step {
-            if transfer.access.effect == Effect::Load { Transfer::load::<E, N> } else { Transfer::store::<E, N> }
+        fn pick<E: Piece, const N: usize>(effect: Effect) -> fn(&Transfer, &mut Context) -> Step {
+            match effect {
+                Effect::Load => |this, cx| {
+                    simd::with_best_features(
+                        #[inline(always)]
+                        || this.load::<E, N>(cx),
+                    )
+                },
+                _ => Transfer::store::<E, N>,
+            }
         }
-        match (self.ty.bytes(), self.registers.len()) {
-            (1, 1) => pick::<u8, 1>(self),
-            (1, 2) => pick::<u8, 2>(self),
-            (1, 4) => pick::<u8, 4>(self),
-            (1, _) => pick::<u8, 8>(self),
-            (2, 1) => pick::<u16, 1>(self),
-            (2, 2) => pick::<u16, 2>(self),
-            (2, 4) => pick::<u16, 4>(self),
-            (2, _) => pick::<u16, 8>(self),
-            (4, 1) => pick::<u32, 1>(self),
-            (4, 2) => pick::<u32, 2>(self),
-            (4, _) => pick::<u32, 4>(self),
-            (_, 1) => pick::<u64, 1>(self),
-            _ => pick::<u64, 2>(self),
+        match self.access.bytes {
+            1 => pick::<u8, 1>(self.access.effect),
+            2 => pick::<u16, 1>(self.access.effect),
+            4 => pick::<u32, 1>(self.access.effect),
+            8 => pick::<u32, 2>(self.access.effect),
+            _ => pick::<u32, 4>(self.access.effect),
         }
     }
 
@@ -130,7 +134,8 @@ impl Transfer {
         self.routine()(self, cx)
     }
 
-    fn load<E: Element, const N: usize>(&self, cx: &mut Context) -> Step {
+    #[inline(always)]
+    fn load<E: Piece, const N: usize>(&self, cx: &mut Context) -> Step {
         let addresses = cx.begin_access(&self.address, self.access)?;
         if cx.careful {
             self.registers.iter().for_each(|&slot| cx.mark_defined(slot, cx.lanes));
@@ -153,28 +158,59 @@ impl Transfer {
             }
             cx.end_span(&span, &addresses, self.access, 0)?;
         }
-        if self.polls {
-            cx.end_poll(&addresses, &values.map(|elements| elements.into_iter().fold(0, |all, one| all ^ one.into())));
+        let mut words = [[0; 32]; N];
+        for (lane, pieces) in values.iter().enumerate() {
+            words.iter_mut().zip(pieces).for_each(|(words, &piece)| words[lane] = piece.into());
         }
-        for (index, &slot) in self.registers.iter().enumerate().take(N) {
-            let element = |lane: usize| values[lane][index].into();
-            match (slot.class(), self.ty.is_signed()) {
-                (Class::Narrow, false) => {
-                    cx.registers.set_row(slot, cx.lanes, &std::array::from_fn(|lane| element(lane) as u32))
-                }
-                (_, false) => cx.registers.set_row::<u64>(slot, cx.lanes, &std::array::from_fn(element)),
-                (_, true) => cx.write(slot, &std::array::from_fn(|lane| self.ty.extend(element(lane)))),
-            }
+        if self.polls {
+            cx.end_poll(
+                &addresses,
+                &array::from_fn(|lane| words.iter().fold(0, |all, words| all ^ u64::from(words[lane]))),
+            );
+        }
+        if self.is_one_register_a_word {
+            self.registers.iter().zip(&words).for_each(|(&slot, words)| cx.registers.set_row(slot, cx.lanes, words));
+        } else {
+            self.unpack(cx, &words);
         }
         Ok(())
     }
 
-    fn store<E: Element, const N: usize>(&self, cx: &mut Context) -> Step {
-        let addresses = cx.begin_access(&self.address, self.access)?;
-        let (mut values, mut pending) = ([[E::default(); N]; 32], cx.lanes);
-        for (index, &slot) in self.registers.iter().enumerate().take(N) {
-            values.iter_mut().zip(cx.read(slot)).for_each(|(elements, value)| elements[index] = E::truncate(value));
+    /// Cuts loaded words into elements, and extends each to its register.
+    fn unpack(&self, cx: &mut Context, words: &[Row<u32>]) {
+        for (slot, offset) in self.elements() {
+            let (low, high) = (&words[offset as usize / 4], &words[(offset as usize + self.ty.bytes() - 1) / 4]);
+            let both = |lane: usize| u64::from(high[lane]) << 32 | u64::from(low[lane]);
+            match self.ty.bits {
+                64 => cx.registers.set_row(slot, cx.lanes, &array::from_fn(both)),
+                _ => cx.write(slot, &low.map(|word| self.ty.extend((word >> (offset % 4 * 8)).into()))),
+            }
         }
+    }
+
+    /// Joins the elements to be stored into words.
+    fn pack(&self, cx: &Context, words: &mut [Row<u32>]) {
+        for (slot, offset) in self.elements() {
+            let word = offset as usize / 4;
+            if self.ty.bits == 64 {
+                let values = cx.registers.row::<u64>(slot);
+                (words[word], words[word + 1]) =
+                    (values.map(|value| value as u32), values.map(|value| (value >> 32) as u32));
+            } else {
+                let (values, mask) = (cx.registers.read_narrow(slot), u32::MAX >> (32 - self.ty.bits));
+                words[word]
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(word, value)| *word |= (value & mask) << (offset % 4 * 8));
+            }
+        }
+    }
+
+    fn store<E: Piece, const N: usize>(&self, cx: &mut Context) -> Step {
+        let addresses = cx.begin_access(&self.address, self.access)?;
+        let (mut words, mut pending) = ([[0; 32]; N], cx.lanes);
+        self.pack(cx, &mut words);
+        let values: Row<[E; N]> = array::from_fn(|lane| array::from_fn(|index| E::truncate(words[index][lane])));
         if self.releases {
             cx.release_fenced();
         }

@@ -182,7 +182,7 @@ impl Memory {
     }
 
     /// Marks a range as written, and returns it for the caller to fill.
-    fn overwrite(&mut self, address: u64, bytes: usize) -> Result<&mut [u8], MemoryError> {
+    pub(crate) fn overwrite(&mut self, address: u64, bytes: usize) -> Result<&mut [u8], MemoryError> {
         if bytes == 0 {
             return Ok(&mut []);
         }
