@@ -24,7 +24,7 @@ impl SharedLayout {
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             used.filter(|(_, variable)| variable.space == Space::Shared).partition(|(_, variable)| variable.size == 0);
         let mut variables = Vec::from_iter(needs.reserved_shared.then(|| (0..RESERVED_BYTES, "reserved".into())));
-        let mut next = RESERVED_BYTES;
+        let mut next = RESERVED_BYTES + if needs.reserved_shared { GAP_BYTES } else { 0 };
         for (index, variable) in fixed {
             let start = next.next_multiple_of(variable.align as u32);
             addresses[index] = start.into();
@@ -40,11 +40,11 @@ impl SharedLayout {
     /// The variable that an address is in, or else the nearest. Dynamic shared memory has no name.
     #[inline(always)]
     pub fn near(&self, address: u64, dynamic: &Range<u32>) -> (Range<u32>, Option<&str>) {
-        let fixed = self.variables.iter().map(|(range, name)| (range.clone(), Some(name.as_str())));
-        let all = fixed.chain((!dynamic.is_empty()).then(|| (dynamic.clone(), None)));
-        let distance =
-            |range: &Range<u32>| address.abs_diff(address.clamp(range.start.into(), u64::from(range.end) - 1));
-        let inside = all.clone().find(|(range, _)| address >= range.start.into() && address < range.end.into());
-        inside.or_else(|| all.min_by_key(|(range, _)| distance(range))).unwrap_or((dynamic.clone(), None))
+        let is_dynamic = !dynamic.is_empty() && address.saturating_add((GAP_BYTES / 2).into()) >= dynamic.start.into();
+        let first_reaching = self.variables.iter().find(|(range, _)| address < (range.end + GAP_BYTES / 2).into());
+        match first_reaching.or(self.variables.last()) {
+            Some((range, name)) if !is_dynamic => (range.clone(), Some(name)),
+            _ => (dynamic.clone(), None),
+        }
     }
 }

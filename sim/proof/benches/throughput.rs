@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let (off, on) = (Options::new().threads(1).checks(false), Options::new().threads(1));
     for (name, kernel, grid, block) in [
-        ("tiled matmul, 128×128", "tiled_matmul", [8, 8, 1], [16, 16, 1]),
+        ("tiled matmul, 4 tiles", "tiled_matmul", [2, 2, 1], [16, 16, 1]),
         ("copy of 16,384 words", "copy", [64, 1, 1], [256, 1, 1]),
         ("copy of 32 words", "copy", [1, 1, 1], [32, 1, 1]),
     ] {
@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let profile = device.launch(&kernel, &launch, &on.counting(true))?.profile.ok_or("counting gave no profile")?;
         for (mode, options) in [("checks off", off), ("checks on", on), ("checks and counting", on.counting(true))] {
             let mut best = Duration::MAX;
-            for _ in 0..40 {
+            for _ in 0..100 {
                 let start = Instant::now();
                 device.launch(&kernel, &launch, &options)?;
                 best = best.min(start.elapsed());

@@ -58,16 +58,19 @@ pub enum Reader {
     Wgmma,
 }
 
-/// The addresses that each warp's readers may still read, with the site of the instruction.
+/// Addresses, with the site of the instruction that reads them.
+type AsyncRead = (Range<u32>, u32);
+
+/// What each warp's readers may still read.
 #[derive(Default)]
-pub struct AsyncReads(Vec<[Groups<(Range<u32>, u32)>; 2]>);
+pub struct AsyncReads(Vec<[Groups<AsyncRead>; 2]>);
 
 impl AsyncReads {
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
-    pub fn of(&mut self, warp: usize, reader: Reader) -> &mut Groups<(Range<u32>, u32)> {
+    pub fn of(&mut self, warp: usize, reader: Reader) -> &mut Groups<AsyncRead> {
         self.0.resize_with(self.0.len().max(warp + 1), Default::default);
         &mut self.0[warp][reader as usize]
     }

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::ordering::{Clock, Ordering};
 use crate::FaultKind;
-use crate::exec::{ALL_LANES, Access, Context, Effect, Row, Step, each_lane, window};
+use crate::exec::{Access, Context, Effect, Row, Step, each_lane, window};
 
 const MAX_LOGGED_READS: usize = 4096;
 /// The bytes that one bit of a [`Coverage`] stands for.
@@ -86,19 +86,6 @@ struct Request {
     lanes: u32,
     bytes: u32,
     stamp: Stamp,
-}
-
-impl Request {
-    #[inline(always)]
-    fn lines(&self) -> RangeInclusive<u32> {
-        let widen = |(low, high): (u32, u32), offset: u32| (low.min(offset), high.max(offset));
-        let (low, high) = if self.lanes == ALL_LANES {
-            self.offsets.iter().copied().fold((u32::MAX, 0), widen)
-        } else {
-            each_lane(self.lanes).map(|lane| self.offsets[lane]).fold((u32::MAX, 0), widen)
-        };
-        low / LINE_BYTES..=high / LINE_BYTES
-    }
 }
 
 /// A lane, the earlier access that it races with, and whether that was a write.
@@ -195,8 +182,7 @@ impl Races {
     }
 
     #[inline(always)]
-    fn read(&mut self, request: &Request) -> Result<(), Conflict> {
-        let lines = request.lines();
+    fn read(&mut self, request: &Request, lines: RangeInclusive<u32>) -> Result<(), Conflict> {
         if self.written.overlaps(&lines) {
             return self.read_written(request);
         }
@@ -215,8 +201,7 @@ impl Races {
         })
     }
 
-    fn write(&mut self, request: &Request, unchanged: u32) -> Result<(), Conflict> {
-        let lines = request.lines();
+    fn write(&mut self, request: &Request, lines: RangeInclusive<u32>, unchanged: u32) -> Result<(), Conflict> {
         if self.logged.overlaps(&lines) {
             self.flush_log();
         }
@@ -242,20 +227,37 @@ fn races(ordering: &Ordering, earlier: Stamp, later: Stamp) -> bool {
 
 impl Context<'_> {
     /// Records an access to this block's shared memory, which must be in bounds.
-    #[inline(always)]
     pub fn check_races(&mut self, addresses: &Row<u64>, lanes: u32, access: Access, unchanged: u32) -> Step {
-        let (site, warp) = (self.site, self.warp.index);
+        let offsets = addresses.map(window::offset_in_block);
+        let widen = |(low, high): (u32, u32), lane: usize| (low.min(offsets[lane]), high.max(offsets[lane]));
+        let (low, high) = each_lane(lanes).fold((u32::MAX, 0), widen);
+        self.check_races_at(&offsets, low..=high, lanes, access, unchanged)
+    }
+
+    /// The same, given the lanes' offsets and the range that they lie in.
+    #[inline(always)]
+    pub fn check_races_at(
+        &mut self,
+        offsets: &Row<u32>,
+        hull: RangeInclusive<u32>,
+        lanes: u32,
+        access: Access,
+        unchanged: u32,
+    ) -> Step {
+        let (site, warp, lines) = (self.site, self.warp.index, hull.start() / LINE_BYTES..=hull.end() / LINE_BYTES);
         let races = &mut self.block().races;
         let stamp = Stamp::new(races.ordering.now, site, warp, access.strong);
-        let offsets = std::array::from_fn(|lane| window::offset_in_block(addresses[lane]));
-        let request = Request { offsets, lanes, bytes: access.bytes, stamp };
-        let result =
-            if access.effect == Effect::Load { races.read(&request) } else { races.write(&request, unchanged) };
-        result.or_else(|conflict| self.report_race(&conflict, addresses, access))
+        let request = Request { offsets: *offsets, lanes, bytes: access.bytes, stamp };
+        let result = if access.effect == Effect::Load {
+            races.read(&request, lines)
+        } else {
+            races.write(&request, lines, unchanged)
+        };
+        result.or_else(|conflict| self.report_race(&conflict, offsets, access))
     }
 
     #[cold]
-    fn report_race(&self, &Conflict(lane, earlier, effect): &Conflict, addresses: &Row<u64>, access: Access) -> Step {
+    fn report_race(&self, &Conflict(lane, earlier, effect): &Conflict, offsets: &Row<u32>, access: Access) -> Step {
         let detail = format!(
             "this {} of shared memory and a {} by {} at {} have no barrier between them",
             access.effect.name(),
@@ -263,7 +265,7 @@ impl Context<'_> {
             self.grid.describe_thread(earlier.thread()),
             self.grid.code.locate(earlier.packed >> 11),
         );
-        Err(self.trouble(FaultKind::Race, lane, Some(addresses[lane]), detail).into())
+        Err(self.trouble(FaultKind::Race, lane, Some(offsets[lane].into()), detail).into())
     }
 
     /// Orders the accesses of these lanes with each other.

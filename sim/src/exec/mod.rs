@@ -14,13 +14,14 @@ mod interpreter;
 mod meeting;
 mod range;
 mod registers;
+mod span;
 mod stack;
 mod traffic;
 mod warp;
 pub(crate) mod window;
 mod worker;
 
-pub(crate) use access::{Access, Address, Base, Effect, Span};
+pub(crate) use access::{Access, Address, Base, Effect};
 pub(crate) use barrier::{Arrival, BARRIERS};
 pub(crate) use block::Block;
 pub(crate) use context::{Context, Step, Stop, Trouble};
@@ -29,5 +30,6 @@ pub(crate) use meeting::Party;
 pub(crate) use registers::{
     ALL_LANES, Class, Constants, RegisterCounts, Row, Slot, Word, each_lane, first_lane, lanes_where,
 };
+pub(crate) use span::Span;
 pub(crate) use stack::MAX_STACK_BYTES;
 pub(crate) use worker::{Worker, run};

@@ -8,19 +8,20 @@ const SECTOR_BYTES: u64 = 32;
 const BANKS: u64 = 32;
 const BANK_BYTES: u64 = 4;
 
-/// The different values of `address / unit` among the lanes.
-fn distinct(addresses: &Row<u64>, lanes: u32, unit: u64) -> Vec<u64> {
-    let mut units: Vec<_> = each_lane(lanes).map(|lane| addresses[lane] / unit).collect();
+/// Calls `visit` once for each different value of `address / unit` among the lanes, and counts them.
+fn distinct(addresses: &Row<u64>, lanes: u32, unit: u64, mut visit: impl FnMut(u64)) -> u64 {
+    let mut units = [0; 32];
+    each_lane(lanes).zip(&mut units).for_each(|(lane, slot)| *slot = addresses[lane] >> unit.ilog2());
+    let units = &mut units[..lanes.count_ones() as usize];
     units.sort_unstable();
-    units.dedup();
-    units
+    units.chunk_by(|a, b| a == b).map(|same| visit(same[0])).count() as u64
 }
 
 /// The passes that one group of lanes takes: a bank gives one word in each, to as many lanes as want it.
 fn passes(addresses: &Row<u64>, lanes: u32) -> u64 {
     // A wide access is aligned, so its later words conflict exactly as its first does.
     let mut words_in_bank = [0; BANKS as usize];
-    distinct(addresses, lanes, BANK_BYTES).into_iter().for_each(|word| words_in_bank[(word % BANKS) as usize] += 1);
+    distinct(addresses, lanes, BANK_BYTES, |word| words_in_bank[(word % BANKS) as usize] += 1);
     words_in_bank.into_iter().max().unwrap_or(0)
 }
 
@@ -40,8 +41,8 @@ fn wavefronts(addresses: &Row<u64>, lanes: u32, access: Access) -> (u64, u64) {
 }
 
 fn sectors(addresses: &Row<u64>, lanes: u32, access: Access) -> (u64, u64) {
-    let useful_bytes = distinct(addresses, lanes, 1).len() as u64 * u64::from(access.bytes);
-    (distinct(addresses, lanes, SECTOR_BYTES).len() as u64, useful_bytes.div_ceil(SECTOR_BYTES))
+    let useful_bytes = distinct(addresses, lanes, 1, drop) * u64::from(access.bytes);
+    (distinct(addresses, lanes, SECTOR_BYTES, drop), useful_bytes.div_ceil(SECTOR_BYTES))
 }
 
 impl Context<'_> {
@@ -49,7 +50,16 @@ impl Context<'_> {
     pub fn count_access(&mut self, addresses: &Row<u64>, access: Access) {
         let active = self.lanes;
         let Some(tally) = self.tally() else { return };
-        let lanes_in = |space| lanes_where(active, |lane| window::resolve(access.space, addresses[lane]) == space);
+        let lanes_in = |space| match access.space {
+            Space::Generic => lanes_where(active, |lane| window::resolve(Space::Generic, addresses[lane]) == space),
+            given => {
+                if given == space {
+                    active
+                } else {
+                    0
+                }
+            }
+        };
         let (global, shared) = match access.effect {
             Effect::Load => (&mut tally.global_loads, &mut tally.shared_loads),
             Effect::Store => (&mut tally.global_stores, &mut tally.shared_stores),
@@ -64,6 +74,6 @@ impl Context<'_> {
         };
         count(global, lanes_in(Space::Global), sectors);
         count(shared, lanes_in(Space::Shared), wavefronts);
-        tally.local_accesses += u64::from(access.space != Space::Param && lanes_in(Space::Local) != 0);
+        tally.local_accesses += u64::from(lanes_in(Space::Local) != 0);
     }
 }

@@ -23,6 +23,7 @@ pub struct Worker {
     resident: VecDeque<Box<Cluster>>,
     spare: Option<Box<Cluster>>,
     tallies: Vec<Counters>,
+    is_busy: bool,
 }
 
 /// What the workers of one launch share.
@@ -65,9 +66,21 @@ impl Job<'_> {
         (each * self.grid.options.multiprocessors as usize / self.grid.blocks_in_cluster()).max(1)
     }
 
-    fn fail(&self, cluster: u64, trouble: Box<Trouble>) {
-        self.first_faulty.fetch_min(cluster, Relaxed);
-        lock(&self.faults).push((cluster, trouble));
+    /// Whether a cluster should run again, after `steps` in which none has finished. Records its fault if it has one.
+    fn goes_on(&self, cluster: &Cluster, status: Result<Status, Box<Trouble>>, steps: u64) -> bool {
+        let (faulty, limit) = (self.first_faulty.load(Relaxed), self.grid.options.step_limit);
+        let trouble = match status {
+            Err(trouble) => trouble,
+            Ok(Status::Finished) => return false,
+            Ok(status) if faulty < cluster.number || (faulty != u64::MAX && status == Status::Stalled) => return false,
+            Ok(_) if steps <= limit => return true,
+            Ok(_) => cluster.blame(self.grid, FaultKind::StepLimit, |_, _, _| {
+                format!("the kernel never ends: a block is still running after {limit} warp instructions")
+            }),
+        };
+        self.first_faulty.fetch_min(cluster.number, Relaxed);
+        lock(&self.faults).push((cluster.number, trouble));
+        false
     }
 }
 
@@ -92,55 +105,45 @@ impl Worker {
     /// Runs clusters until none is left. It holds several only while they wait for blocks that have not started.
     fn work(&mut self, job: &Job, spread: &mut dyn FnMut()) {
         let grid = job.grid;
-        self.tallies.clear();
         self.tallies.resize(if grid.options.counting { grid.code.sites.len() } else { 0 }, Counters::default());
-        let (mut steps, mut steps_at_last_finish, mut stalls) = (0, 0, 0);
-        job.busy.fetch_add(1, Relaxed);
+        // Steps count towards the limit from the last time that a cluster finished, unless spent waiting for others.
+        let (mut steps, mut charged, mut stalls) = (0, 0, 0);
+        self.set_busy(job, true);
         while !self.resident.is_empty() || self.admit(job, false) {
             let Some(mut cluster) = self.resident.pop_front() else { break };
             let steps_before = steps;
             let status = cluster.run(grid, &mut self.tallies, &mut steps);
             stalls = if matches!(status, Ok(Status::Stalled)) { stalls + 1 } else { 0 };
-            let faulty = job.first_faulty.load(Relaxed);
-            match status {
-                Err(trouble) => job.fail(cluster.number, trouble),
-                Ok(Status::Finished) => steps_at_last_finish = steps,
-                Ok(_) if faulty < cluster.number || (faulty != u64::MAX && stalls > 0) => {}
-                Ok(_) if steps - steps_at_last_finish > grid.options.step_limit => {
-                    let limit = grid.options.step_limit;
-                    let detail =
-                        format!("the kernel never ends: a block is still running after {limit} warp instructions");
-                    job.fail(cluster.number, cluster.blame(grid, FaultKind::StepLimit, |_, _, _| detail));
-                }
-                Ok(_) => {
-                    self.resident.push_back(cluster);
-                    if stalls >= self.resident.len() && self.wait_for_others(job) {
-                        steps_at_last_finish += steps - steps_before;
-                    }
-                    if steps > STEPS_BEFORE_SPREADING {
-                        spread();
-                    }
-                    continue;
+            charged = if matches!(status, Ok(Status::Finished)) { 0 } else { charged + steps - steps_before };
+            if job.goes_on(&cluster, status, charged) {
+                self.resident.push_back(cluster);
+            } else {
+                self.retire(job, cluster);
+            }
+            if stalls == 0 {
+                self.set_busy(job, true);
+            } else if stalls >= self.resident.len() {
+                self.set_busy(job, false);
+                if job.busy.load(Relaxed) > 0 {
+                    charged -= steps - steps_before;
+                    thread::yield_now();
+                } else if self.admit(job, true) {
+                    stalls = 0;
                 }
             }
-            self.retire(job, cluster);
             if steps > STEPS_BEFORE_SPREADING {
                 spread();
             }
         }
-        job.busy.fetch_sub(1, Relaxed);
+        self.set_busy(job, false);
     }
 
-    /// Called when every resident cluster is stalled. Returns whether another host thread may yet free them.
-    fn wait_for_others(&mut self, job: &Job) -> bool {
-        let others_are_busy = job.busy.fetch_sub(1, Relaxed) > 1;
-        if others_are_busy {
-            thread::yield_now();
-        } else {
-            self.admit(job, true);
-        }
-        job.busy.fetch_add(1, Relaxed);
-        others_are_busy
+    fn set_busy(&mut self, job: &Job, is_busy: bool) {
+        match (std::mem::replace(&mut self.is_busy, is_busy), is_busy) {
+            (false, true) => job.busy.fetch_add(1, Relaxed),
+            (true, false) => job.busy.fetch_sub(1, Relaxed),
+            _ => 0,
+        };
     }
 }
 

@@ -38,6 +38,8 @@ pub fn relation_named(name: &str) -> Option<Relation> {
     })
 }
 
+type Logic = fn(u32, u32) -> u32;
+
 /// The operands of `setp` and `set`, with the predicate that the outcome is combined with.
 #[derive(Clone, Copy)]
 struct Comparison {
@@ -45,7 +47,7 @@ struct Comparison {
     ty: Type,
     flushes: bool,
     sides: [Slot; 2],
-    combination: Option<(fn(u32, u32) -> u32, Slot)>,
+    combination: Option<(Logic, Slot)>,
 }
 
 impl Comparison {
@@ -54,7 +56,7 @@ impl Comparison {
         let (ty, flushes, logic) = (d.ty()?, d.flag("ftz"), d.one_of(&["and", "or", "xor"]));
         let operands = d.counted_operands(3 + usize::from(logic.is_some()))?;
         let sides = [d.source(&operands[1], ty)?, d.source(&operands[2], ty)?];
-        let combine: fn(u32, u32) -> u32 = match logic {
+        let combine: Logic = match logic {
             Some("and") => |a, b| a & b,
             Some("or") => |a, b| a | b,
             _ => |a, b| a ^ b,

@@ -63,7 +63,9 @@ fn transfer(d: &mut Decoder, effect: Effect) -> Decoded {
         ty,
         polls,
     };
-    Ok(kernel_parameter(&transfer).unwrap_or_else(|| transfer.into_action()))
+    Ok(kernel_parameter(&transfer)
+        .or_else(|| super::gather::find(d, &transfer))
+        .unwrap_or_else(|| transfer.into_action()))
 }
 
 /// Every kernel starts by loading its parameters, which are the same in all lanes, so this form skips the lanes' work.

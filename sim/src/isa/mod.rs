@@ -14,6 +14,7 @@ mod collective;
 mod compare;
 mod control;
 mod convert;
+mod gather;
 mod integer;
 mod lanewise;
 mod load_store;

@@ -9,7 +9,6 @@ use crate::compile::Action;
 use crate::exec::{ALL_LANES, Access, Address, Context, Effect, Row, Slot, Span, Step, each_lane};
 use crate::memory::WRITTEN;
 use crate::ptx::{Space, Type};
-use crate::simd;
 
 /// The most padding that can follow a field, as nothing is aligned to more than 16 bytes.
 const MAX_PADDING: u64 = 15;
@@ -106,15 +105,7 @@ pub struct Transfer {
 impl Transfer {
     fn routine(&self) -> fn(&Self, &mut Context) -> Step {
         fn pick<E: Piece, const N: usize>(effect: Effect) -> fn(&Transfer, &mut Context) -> Step {
-            match effect {
-                Effect::Load => |this, cx| {
-                    simd::with_best_features(
-                        #[inline(always)]
-                        || this.load::<E, N>(cx),
-                    )
-                },
-                _ => Transfer::store::<E, N>,
-            }
+            if effect == Effect::Load { Transfer::load::<E, N> } else { Transfer::store::<E, N> }
         }
         match self.access.bytes {
             1 => pick::<u8, 1>(self.access.effect),
@@ -134,7 +125,6 @@ impl Transfer {
         self.routine()(self, cx)
     }
 
-    #[inline(always)]
     fn load<E: Piece, const N: usize>(&self, cx: &mut Context) -> Step {
         let addresses = cx.begin_access(&self.address, self.access)?;
         if cx.careful {
@@ -148,8 +138,8 @@ impl Transfer {
             each_pointer(&span, &addresses, |lane, from| values[lane] = unsafe { read(from) });
             if let Some(shadow) = span.shadow().filter(|_| cx.checking() && self.access.space != Space::Param) {
                 let mut all_written = true;
-                // SAFETY: a shadow has the same size and alignment as its data.
                 each_pointer(&shadow, &addresses, |_, from| {
+                    // SAFETY: a shadow has the same size and alignment as its data.
                     all_written &= unsafe { read::<[E; N]>(from) } == [E::ALL_WRITTEN; N]
                 });
                 if !all_written {
@@ -168,12 +158,20 @@ impl Transfer {
                 &array::from_fn(|lane| words.iter().fold(0, |all, words| all ^ u64::from(words[lane]))),
             );
         }
-        if self.is_one_register_a_word {
-            self.registers.iter().zip(&words).for_each(|(&slot, words)| cx.registers.set_row(slot, cx.lanes, words));
-        } else {
-            self.unpack(cx, &words);
-        }
+        self.write_registers(cx, &words);
         Ok(())
+    }
+
+    /// Finishes a load, given the words that each lane read.
+    #[inline(always)]
+    pub fn write_registers<const N: usize>(&self, cx: &mut Context, words: &[Row<u32>; N]) {
+        if self.is_one_register_a_word {
+            for (index, words) in words.iter().enumerate() {
+                cx.registers.set_row(self.registers[index], cx.lanes, words);
+            }
+        } else {
+            self.unpack(cx, words);
+        }
     }
 
     /// Cuts loaded words into elements, and extends each to its register.

@@ -108,8 +108,8 @@ impl Described {
             (false, _) => index / 8 * stride + index % 8 * span + step_or_chunk * 16,
             (true, 16) => index / 8 * stride + step_or_chunk % 8 * 16 + step_or_chunk / 8 * leading,
             (true, _) => {
-                (2 * index & (span - 1))
-                    + (2 * index >> span.ilog2()) * leading
+                ((2 * index) & (span - 1))
+                    + ((2 * index) >> span.ilog2()) * leading
                     + step_or_chunk % 8 * span
                     + step_or_chunk / 8 * stride
             }

@@ -42,12 +42,14 @@ fn a_fault_names_its_kernel_block_thread_address_and_both_source_lines() {
 }
 
 #[test]
-fn reading_an_asynchronous_copy_before_its_wait_is_a_race() {
+fn reading_an_asynchronous_copy_before_its_wait_is_a_fault() {
     let ptx = ptx("pipelines");
     let cases = ["async_copies_read_early", "bulk_ring_read_early"]
         .map(|kernel| Case::new(&ptx, kernel, 64, vec![0; 4096], 256));
     check_all(&cases, Program::parse, |case, program| {
         let kind = case.simulate(program, Options::new()).err().map(|fault| fault.kind);
-        (kind != Some(FaultKind::Race)).then(|| format!("{kind:?}"))
+        // The consumer of the ring gets to its first stage before the copy has even been started.
+        let expected = if case.name.starts_with("bulk") { FaultKind::Uninitialized } else { FaultKind::Race };
+        (kind != Some(expected)).then(|| format!("{kind:?}"))
     });
 }
