@@ -57,9 +57,8 @@ pub(crate) unsafe fn encode_tiled(
     };
     let innermost = TensorMap::new(address.addr() as u64, element, sizes[0], box_sizes[0]).swizzle(swizzle);
     // SAFETY: the entry point's contract, by which every dimension but the innermost has a stride.
-    let tensor = (1..rank).fold(innermost, |tensor, axis| {
-        tensor.dimension(sizes[axis], unsafe { *strides.add(axis - 1) }, box_sizes[axis])
-    });
+    let stride = |axis: usize| unsafe { *strides.add(axis - 1) };
+    let tensor = (1..rank).fold(innermost, |tensor, axis| tensor.dimension(sizes[axis], stride(axis), box_sizes[axis]));
     let encoded = tensor.encode().map_err(|error| invalid(error.to_string()))?;
     // SAFETY: the entry point's contract.
     unsafe { map.cast::<[u8; 128]>().write(encoded) };

@@ -118,7 +118,7 @@ fn wgmma(columns: usize, sum: &str, ty: &str, mode: u64, left_in_registers: bool
         "add.u64 %x, %tile, {descriptor}; add.u64 %y, %x, {}; wgmma.fence.sync.aligned;
 {mnemonic} {}, {left}, %y, {settings};
 wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;",
-        (16 * 1024 >> 4) + if mode == 1 && settings.ends_with("1, 1, 0, 0") { 2 } else { 0 },
+        (16_384 >> 4) + if mode == 1 && settings.ends_with("1, 1, 0, 0") { 2 } else { 0 },
         list("d", sums),
     );
     let name =

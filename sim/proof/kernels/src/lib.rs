@@ -2,7 +2,7 @@
 //!
 //! Each is given thousands of random words at `input`, and one word for each thread at `output`.
 #![no_std]
-#![expect(clippy::missing_safety_doc, reason = "the crate's comment states the one contract")]
+#![allow(clippy::missing_safety_doc, reason = "the crate's comment states the one contract")]
 
 use core::fmt::Write;
 

@@ -10,6 +10,7 @@ use crate::check_all;
 const STRICTER: [(&str, &str, &str); 0] = [];
 
 #[test]
+#[ignore = "no GPU's answers have been recorded"]
 fn planted_faults_get_compute_sanitizers_verdicts() {
     let (answers, cases) = (Answers::read("faults"), Vec::from_iter(faults::cases().into_iter().map(|(_, case)| case)));
     check_all(&cases, Program::parse, |case, program| {
