@@ -59,3 +59,16 @@ impl Probes {
         Ok((passed[1] > 0).then(|| 1e3 * passed[0] as f64 / passed[1] as f64))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hold_lasts_its_cycles_and_gives_a_clock() -> Result<()> {
+        let mut probes = Probes::new(crate::Device::gpu_or_simulated()?.stream()?)?;
+        probes.hold(100_000)?;
+        assert!(probes.stream.download(&probes.passed)?[0] >= 100_000 && probes.megahertz()?.is_some());
+        Ok(())
+    }
+}

@@ -5,7 +5,6 @@ use crate::{Arguments, Buffer, Capability, Function, Launch, Module, Result, Str
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-const REPEATS: usize = 64;
 const BLOCK: u32 = 256;
 /// A multiple of every number of such blocks that a multiprocessor holds, so that the last wave is full.
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 24;
@@ -50,6 +49,11 @@ impl Unit {
         self >= Self::TensorF64
     }
 
+    /// The instructions in one round: enough that the loop's own three cost about 1%.
+    fn repeats(self) -> usize {
+        if self.is_tensor() { 32 } else { 256 }
+    }
+
     /// The generation's fastest instruction on this unit, and the multiply-adds that it does for each warp.
     fn instruction(self, generation: Capability) -> (String, usize) {
         let (hopper, ampere) = (generation == Capability::SM_90, generation >= Capability::SM_80);
@@ -77,7 +81,7 @@ impl Unit {
     }
 
     fn ptx(self, generation: Capability) -> String {
-        let mut round = self.instruction(generation).0.repeat(REPEATS);
+        let mut round = self.instruction(generation).0.repeat(self.repeats());
         let (version, target) = if round.starts_with("wgmma") {
             let wait = "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;";
             round = format!("wgmma.fence.sync.aligned; {round} {wait}");
@@ -99,7 +103,7 @@ impl Unit {
             function: Module::load(device, self.ptx(generation))?.function("peak")?,
             sink: stream.zeros(1)?,
             blocks,
-            flops_per_round: 2.0 * warps * (REPEATS * self.instruction(generation).1) as f64,
+            flops_per_round: 2.0 * warps * (self.repeats() * self.instruction(generation).1) as f64,
         })
     }
 }
@@ -138,6 +142,17 @@ impl Peak {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_flops_claimed_for_a_round_are_the_instructions_that_it_runs() -> Result<()> {
+        let stream = crate::Simulator::new().multiprocessors(1).open()?.stream()?;
+        let mut peak = Unit::F32.load(&stream)?;
+        let mut lanes =
+            |rounds| stream.count(None, || peak.run(&stream, rounds)).unwrap()[0].1.total.thread_instructions;
+        let round = (lanes(2) - lanes(1)) as f64;
+        assert!((0.98..=1.0).contains(&(peak.flops_per_round / 2.0 / round)), "{round}");
+        Ok(())
+    }
 
     #[test]
     fn the_kernel_of_each_unit_is_recognised_as_using_it() {

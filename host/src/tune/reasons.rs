@@ -107,7 +107,8 @@ fn strengths(best: &Candidate) -> Option<String> {
     if let Some(footprint) = &best.footprint {
         clauses.extend(footprint.unit.is_tensor().then(|| "runs on the tensor cores".to_owned()));
         let (occupancy, waves) = (percent(footprint.occupancy), figure(footprint.waves));
-        clauses.push(format!("fills {occupancy} of the warp slots in {waves} waves"));
+        let plural = if waves == "1" { "" } else { "s" };
+        clauses.push(format!("fills {occupancy} of the warp slots in {waves} wave{plural}"));
     }
     if let Some(counts) = best.counts {
         if let Some(loads) = counts.loads.filter(|loads| loads.waste() < 1.1) {

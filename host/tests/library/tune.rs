@@ -125,7 +125,8 @@ fn a_spent_budget_still_tries_the_default_and_says_what_it_left() {
 #[test]
 fn occupancy_names_what_limits_it() {
     let (device, op) = (Device::simulated().unwrap(), built_in("add"));
-    let configs = [Config::new("textbook", 32), Config::new("textbook", 256), Config::new("tuned", 256).with_grid(2)];
+    let configs =
+        [Config::new("textbook", 32), Config::new("textbook", 256), Config::new("textbook", 256).with_grid(2)];
     let report = Tuner::new(&op).size(16384).configs(configs.clone()).run(&device).unwrap();
     let figures = configs.each_ref().map(|config| candidate(&report, config).footprint.as_ref().unwrap());
     // Four multiprocessors, each of 64 warps or 32 blocks.

@@ -26,7 +26,7 @@ pub fn text(report: &Report) -> String {
 }
 
 pub fn title(report: &Report) -> String {
-    format!("{} {} {} on {} ({})", report.op, report.dtype, report.size, report.device.name, report.device.arch)
+    format!("{} {} {} on {}", report.op, report.dtype, report.size, report.device.name)
 }
 
 pub fn conditions(report: &Report) -> String {
@@ -49,7 +49,8 @@ pub fn conditions(report: &Report) -> String {
 pub fn legend(report: &Report) -> &'static str {
     if report.device.simulated {
         "* is the op's default. Load and store are sectors a request, over the fewest possible. Conflicts are shared \
-         memory's turns over the fewest possible. Occupancy and waves are the simulated device's."
+         memory's turns over the fewest possible. Occupancy and waves are the simulated device's, from an \
+         estimate of the registers."
     } else {
         "* is the op's default, and = a tie for first. Time is the median, and spread the middle half's range."
     }
@@ -128,7 +129,7 @@ fn counts(candidate: &Candidate) -> Option<[String; 5]> {
 }
 
 pub fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
+    format!("{}%", (100.0 * share).round())
 }
 
 fn or_dash(cell: Option<String>) -> String {

@@ -82,3 +82,35 @@ fn a_sweep_finishes_past_a_run_that_never_returns() {
     assert_eq!(outcome(&report, "stalls"), (Status::TimedOut, "it had not returned after 3s"));
     assert_eq!(outcome(&report, "later").0, Status::Correct);
 }
+
+/// A simulated sweep, dressed with invented figures as a GPU's: the first two shapes tie at 1 µs, and the rest are slower.
+fn timed(op: &str) -> Report {
+    let report = Tuner::new(&find(Some(op)).unwrap()).size(64).run(&Device::simulated().unwrap()).unwrap();
+    let mut document = json!(report);
+    for place in 0..report.candidates.len() {
+        let time = 1e-6 * 1.05f64.powi(place.max(1) as i32 - 1);
+        document["candidates"][place]["timing"] =
+            json!({"median": time, "fastest": time, "spread": 0.01, "samples": 15, "tied": place < 2});
+    }
+    document["device"]["simulated"] = json!(false);
+    document["clocks"] = json!({"highest_megahertz": 2000, "lowest_megahertz": 1500});
+    document["ceilings"] = json!({
+        "bytes_per_second": report.work.bytes / 0.8e-6, "flops_per_second": 1e12, "unit": "f32",
+        "empty_launch_seconds": 1e-7,
+    });
+    serde_json::from_value(document).unwrap()
+}
+
+#[test]
+fn a_timed_report_shows_ties_the_ceiling_a_roofline_and_a_drop_in_the_clock() {
+    // A transpose does no arithmetic, which a logarithmic axis must survive.
+    for op in ["matrix-add", "transpose"] {
+        let report = timed(op);
+        let (rows, page) = (ranking::rows(&report), page::render(&report));
+        assert_eq!([&rows[0][0], &rows[1][0], &rows[2][0]], ["=1", "=1", "3"]);
+        assert_eq!([&rows[0][5], &rows[0][9], &rows[2][7]], ["1.00 µs", "80%", "1.050×"]);
+        assert!(page.contains("reaches 80% of this GPU's measured memory bandwidth"));
+        assert!(page.contains("dropped from 2000 to 1500 MHz"));
+        assert!(page.matches("<circle").count() > rows.len() && !page.contains("NaN") && !page.contains("inf\""));
+    }
+}

@@ -53,6 +53,7 @@ fn device(report: &Report) -> String {
     let device = &report.device;
     let mut facts = vec![
         ("Name", device.name.clone()),
+        ("Generation", device.arch.clone()),
         ("Multiprocessors", device.multiprocessors.to_string()),
         ("Driver", device.driver.clone()),
     ];
