@@ -58,20 +58,6 @@ impl InputOptions {
     }
 }
 
-impl Picture {
-    /// Reads a PNG or a JPEG, turned upright.
-    pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            let mut source = Source::open(path)?;
-            match source.format(path)? {
-                Format::Picture(format) => Self::decode(&source.into_bytes()?, format),
-                _ => Err(io::Error::other("it is not a PNG or JPEG picture")),
-            }
-        };
-        read().map_err(|cause| Error::reading(path, cause))
-    }
-}
-
 /// An array whose type and shape are known, and whose values can be taken whole or a piece at a time.
 pub struct ArrayReader {
     path: PathBuf,
