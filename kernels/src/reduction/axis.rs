@@ -65,10 +65,11 @@ pub unsafe fn sum_rows<T: Number, S: Number + From<T>, const N: usize, const WEI
                 totals = add(totals, warp::shuffle(totals, Source::Xor(1 << step)));
             }
         }
-        for (row, &total) in (first..).zip(&totals).filter(|&(row, _)| row < layout.rows && thread::thread_idx_x() == 0)
-        {
-            // SAFETY: the caller has a slot for each row of each part.
-            unsafe { sums.set_unchecked(part * layout.rows + row, total) };
+        for (i, &total) in totals.iter().enumerate() {
+            if first + i < layout.rows && thread::thread_idx_x() == 0 {
+                // SAFETY: the caller has a slot for each row of each part.
+                unsafe { sums.set_unchecked(part * layout.rows + first + i, total) };
+            }
         }
         top += thread::grid_dim_x() as usize * height * ROWS;
     }

@@ -52,8 +52,10 @@ pub unsafe fn scan<T: Element, const N: usize, const ITEMS: usize>(
             if whole {
                 output.set_pack(first(item), totals);
             } else {
-                for (index, &total) in (first(item)..).zip(&totals).filter(|&(index, _)| index < input.len()) {
-                    output.set_unchecked(index, total);
+                for (lane, &total) in totals.iter().enumerate() {
+                    if first(item) + lane < input.len() {
+                        output.set_unchecked(first(item) + lane, total);
+                    }
                 }
             }
         }
@@ -146,7 +148,10 @@ impl<T: Element> Posts<T> {
     #[inline(always)]
     unsafe fn post(self, tile: usize, state: u32, value: T) {
         let halves: &[u32] = bytemuck::must_cast_slice(core::slice::from_ref(&value));
-        for (word, &half) in halves.iter().enumerate().filter(|_| warp::lane() == 0) {
+        if warp::lane() != 0 {
+            return;
+        }
+        for (word, &half) in halves.iter().enumerate() {
             // SAFETY: the caller names a tile of the grid.
             unsafe { atomic::store(self.word(tile, word), u64::from(state) << 32 | u64::from(half)) };
         }
