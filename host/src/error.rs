@@ -63,7 +63,8 @@ impl From<warpsmith_driver::Failure> for Error {
 /// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
-        if !$condition {
+        let holds: bool = $condition;
+        if !holds {
             return Err($crate::Error::Invalid(format!($($message)*)));
         }
     };
@@ -72,7 +73,8 @@ macro_rules! require {
 /// Returns [`Error::Unsupported`] with a formatted message unless the condition holds.
 macro_rules! supported {
     ($condition:expr, $($message:tt)*) => {
-        if !$condition {
+        let holds: bool = $condition;
+        if !holds {
             return Err($crate::Error::Unsupported(format!($($message)*)));
         }
     };
