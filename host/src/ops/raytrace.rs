@@ -82,7 +82,7 @@ fn extents(stream: &Stream, size: Size, usual_spheres: usize) -> Result<[usize; 
     };
     let (bytes, room) =
         (4.0 * width as f64 * height as f64 + 160.0 * spheres as f64, stream.device().properties().memory);
-    require!(bytes <= room as f64, "size {size} needs more than the device's {} MiB", room >> 20);
+    require!(bytes as usize <= room, "size {size} needs more than the device's {} MiB", room >> 20);
     Ok([width, height, spheres])
 }
 

@@ -35,7 +35,6 @@ pub fn trace_textbook(
 /// # Safety
 /// `nodes` and `relatives` must be what [`grow`](super::tree::grow) made of `spheres`.
 #[kernel(max_threads = 256, min_blocks = 2)]
-#[expect(clippy::too_many_arguments)]
 pub unsafe fn trace(
     spheres: &[Sphere],
     nodes: &[Node],

@@ -15,7 +15,6 @@ mod pictures;
 mod reduce;
 mod render;
 mod scan;
-mod size;
 mod stepping;
 mod working;
 

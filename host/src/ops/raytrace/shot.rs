@@ -98,7 +98,10 @@ impl Shot {
             occlusion_rays <= MAX_OCCLUSION_RAYS,
             "occlusion takes at most {MAX_OCCLUSION_RAYS} rays, not {occlusion_rays}"
         );
-        require!(occlusion_reach > 0.0, "the reach of occlusion must be above 0, not {occlusion_reach}");
+        require!(
+            (f32::MIN_POSITIVE..).contains(&occlusion_reach),
+            "the reach of occlusion must be above 0, not {occlusion_reach}"
+        );
         require!(bounces <= MAX_BOUNCES, "a ray takes at most {MAX_BOUNCES} bounces, not {bounces}");
 
         let studio = Light::studio(self.camera.axes()?);
