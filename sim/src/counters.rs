@@ -1,4 +1,4 @@
-//! What a launch did, counted as Nsight Compute counts it.
+//! What a launch did, in the units that Nsight Compute uses.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;

@@ -1,4 +1,4 @@
-//! Access patterns whose sectors and wavefronts Nsight Compute has counted.
+//! Access patterns for Nsight Compute to count the sectors and wavefronts of.
 
 use crate::{Case, Random, ptx};
 

@@ -25,6 +25,7 @@ fn main() -> Result<()> {
 }
 
 fn record(folder: &Path, suite: &str) -> Result<()> {
+    fs::create_dir_all(folder)?;
     let raw = Raw(Some(folder.join("raw")).filter(|raw| raw.is_dir()));
     let lines = match suite {
         "instructions" => outputs(&instructions::cases(), suite, &raw)?,

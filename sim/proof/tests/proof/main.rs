@@ -1,7 +1,8 @@
-//! The simulator against an H100's recorded answers.
+//! The simulator against references on the CPU, and against a GPU's answers where those have been recorded.
 
 mod mutations;
 mod outputs;
+mod references;
 mod verdicts;
 
 use std::sync::Arc;

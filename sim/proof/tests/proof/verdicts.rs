@@ -1,4 +1,4 @@
-//! Planted faults get compute-sanitizer's verdicts.
+//! Planted faults are found, and correct kernels that resemble them are not reported.
 
 use warpsmith_sim::{FaultKind, Options, Program};
 use warpsmith_sim_proof::faults::{self, CLEAN};
@@ -6,20 +6,50 @@ use warpsmith_sim_proof::{Answers, Case, ptx};
 
 use crate::check_all;
 
-/// Where the simulator differs on purpose: the kernel, its verdict, and compute-sanitizer's.
-const STRICTER: [(&str, &str, &str); 0] = [];
+/// The fault that each kernel was written to have. Those not named are correct.
+const PLANTED: [(&str, &str); 6] = [
+    (
+        "out-of-bounds",
+        "read_past_the_end read_before_the_start write_one_byte_past_the_end atomic_past_the_end \
+         write_through_null shared_past_the_end heap_past_the_end use_after_free",
+    ),
+    ("misaligned", "misaligned_word misaligned_vector misaligned_shared"),
+    (
+        "race",
+        "missing_barrier missing_warp_barrier warp_barrier_across_warps half_warp_barrier_across_halves \
+         overwrite_before_all_have_read writes_of_different_values",
+    ),
+    ("uninitialized", "uninitialized_sum uninitialized_copy uninitialized_branch uninitialized_atomic"),
+    (
+        "barrier",
+        "barrier_in_half_a_warp barrier_in_one_warp shuffle_outside_its_mask warp_barrier_outside_its_mask \
+         shuffle_in_half_a_warp",
+    ),
+    ("assertion", "failed_assertion"),
+];
+
+fn check_verdicts<'a>(expected: impl Fn(&str) -> &'a str) {
+    check_all(&Vec::from_iter(faults::cases().into_iter().map(|(_, case)| case)), Program::parse, |case, program| {
+        let ours = case.simulate(program, Options::new()).map_or_else(|fault| fault.kind.to_string(), |_| CLEAN.into());
+        (ours != expected(&case.name)).then(|| format!("{ours}, and not {}", expected(&case.name)))
+    });
+}
 
 #[test]
-#[ignore = "no GPU's answers have been recorded"]
-fn planted_faults_get_compute_sanitizers_verdicts() {
-    let (answers, cases) = (Answers::read("faults"), Vec::from_iter(faults::cases().into_iter().map(|(_, case)| case)));
-    check_all(&cases, Program::parse, |case, program| {
-        let ours = case.simulate(program, Options::new()).map_or_else(|fault| fault.kind.to_string(), |_| CLEAN.into());
-        let verdicts = (case.name.as_str(), ours.as_str(), answers.of(&case.name));
-        let is_listed = STRICTER.iter().any(|listed| listed.0 == case.name);
-        let agrees = if is_listed { STRICTER.contains(&verdicts) } else { verdicts.1 == verdicts.2 };
-        (!agrees).then(|| format!("{ours}, and under compute-sanitizer {}", verdicts.2))
+fn each_planted_fault_is_found_and_the_correct_kernels_get_no_report() {
+    check_verdicts(|name| {
+        PLANTED
+            .iter()
+            .find(|(_, kernels)| kernels.split(' ').any(|kernel| kernel == name))
+            .map_or(CLEAN, |planted| planted.0)
     });
+}
+
+#[test]
+#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
+fn planted_faults_get_compute_sanitizers_verdicts() {
+    let answers = Answers::read("faults");
+    check_verdicts(|name| answers.of(name));
 }
 
 #[test]
