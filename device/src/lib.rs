@@ -29,6 +29,7 @@ mod output;
 pub mod pack;
 mod shared;
 pub mod skeleton;
+pub mod tensor;
 mod texture;
 pub mod warp;
 

@@ -1,0 +1,115 @@
+//! A ring of buffers in shared memory, which the copy engine fills and the tensor cores empty.
+
+use super::{Barrier, cluster, lane, sync_warp};
+use cuda_std::thread;
+
+/// One thread's place in a ring of stages. Needs `sm_90`.
+///
+/// One producer thread calls [`acquire`](Self::acquire) and starts copies. Every consumer warp calls
+/// [`wait`](Self::wait) and later [`release`](Self::release), for every stage in turn. In a cluster a stage is free only
+/// once all blocks have released it, so a producer may fill its twins too.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    start: u32,
+    stages: u32,
+    stage_bytes: u32,
+    blocks: u32,
+    next: u32,
+    parity: u32,
+}
+
+/// One buffer of a [`Pipeline`].
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    /// Where it starts in shared memory.
+    pub address: u32,
+    /// The barrier that copies into it must report to.
+    pub filled: Barrier,
+}
+
+impl Stage {
+    #[inline(always)]
+    fn emptied(self) -> Barrier {
+        Barrier { address: self.filled.address + Barrier::BYTES }
+    }
+}
+
+impl Pipeline {
+    /// The shared memory that a pipeline takes.
+    pub const fn bytes(stages: u32, stage_bytes: u32) -> u32 {
+        stages * (stage_bytes + 2 * Barrier::BYTES)
+    }
+
+    /// Sets up a pipeline for `consumers` warps in each of a cluster's `blocks`. Every thread of the cluster calls this.
+    ///
+    /// # Safety
+    /// The [`bytes`](Self::bytes) from `start` must serve for nothing else, and every thread must
+    /// [`finish`](Self::finish).
+    #[inline(always)]
+    pub unsafe fn new(start: u32, stages: u32, stage_bytes: u32, consumers: u32, blocks: u32) -> Self {
+        let pipeline = Self { start, stages, stage_bytes, blocks, next: 0, parity: 0 };
+        if thread::thread_idx_x() < stages {
+            let stage = pipeline.stage(thread::thread_idx_x());
+            stage.filled.init(1);
+            stage.emptied().init(consumers * blocks);
+            ptx!("fence.mbarrier_init.release.cluster;");
+        }
+        cluster::sync(blocks);
+        pipeline
+    }
+
+    /// Waits until the next stage is free. The caller must then start copies that fill every byte of it.
+    #[inline(always)]
+    pub fn acquire(&mut self) -> Stage {
+        let (stage, parity) = self.advance();
+        stage.emptied().wait(parity ^ 1);
+        stage.filled.arrive_expecting(self.stage_bytes);
+        stage
+    }
+
+    /// Waits until the next stage is full.
+    #[inline(always)]
+    pub fn wait(&mut self) -> Stage {
+        let (stage, parity) = self.advance();
+        stage.filled.wait(parity);
+        stage
+    }
+
+    /// Says that this warp has read all that it needs from `stage`. Every lane calls this.
+    #[inline(always)]
+    pub fn release(&self, stage: Stage) {
+        sync_warp();
+        if self.blocks == 1 {
+            stage.emptied().arrive_if(lane() == 0);
+        } else {
+            // SAFETY: the block exists, and waits for this one in `finish`.
+            unsafe { stage.emptied().arrive_elsewhere_if(lane() % self.blocks, lane() < self.blocks) };
+        }
+    }
+
+    /// Keeps this block's barriers alive for as long as another block may arrive at them.
+    #[inline(always)]
+    pub fn finish(self) {
+        if self.blocks > 1 {
+            cluster::sync(self.blocks);
+        }
+    }
+
+    #[inline(always)]
+    fn stage(&self, index: u32) -> Stage {
+        let barriers = self.start + self.stages * self.stage_bytes;
+        let filled = Barrier { address: barriers + index * 2 * Barrier::BYTES };
+        Stage { address: self.start + index * self.stage_bytes, filled }
+    }
+
+    /// The next stage, and the parity of this lap of the ring.
+    #[inline(always)]
+    fn advance(&mut self) -> (Stage, u32) {
+        let current = (self.stage(self.next), self.parity);
+        self.next += 1;
+        if self.next == self.stages {
+            (self.next, self.parity) = (0, self.parity ^ 1);
+        }
+        current
+    }
+}

@@ -1,0 +1,61 @@
+//! Hopper's copy engine, the Tensor Memory Accelerator. Needs `sm_90`.
+
+use super::Barrier;
+use bytemuck::{Pod, Zeroable};
+
+/// Describes a batch of matrices in global memory, and the box of elements that one copy moves.
+///
+/// The host makes it, and a kernel takes it as `#[grid_constant] map: &TensorMap`. A box's corner is given as
+/// `[column, row, matrix]`. In shared memory a box is laid out as the lines of a [`Tile`](super::Tile). Whatever part of
+/// it lies outside the matrix loads as zeros and is not stored.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct TensorMap([u64; 16]);
+
+impl TensorMap {
+    /// Fetches the description ahead of the first copy.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        ptx!("prefetch.tensormap [{}];", in(reg64) self);
+    }
+
+    /// Starts copying a box to the address `to` in each of the cluster's `blocks`. Each block's `done` counts the bytes.
+    ///
+    /// # Safety
+    /// The box must fit there, aligned as a tile, and nothing may touch those bytes until `done` ends its phase.
+    #[inline(always)]
+    pub unsafe fn load(&self, [x, y, z]: [u32; 3], to: u32, done: Barrier, blocks: u32) {
+        macro_rules! load {
+            ($multicast:literal, $mask:literal $($operand:tt)*) => {
+                ptx!(concat!("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes", $multicast,
+                        " [{}], [{}, {{{}, {}, {}}}], [{}]", $mask, ";"),
+                    in(reg32) to, in(reg64) self, in(reg32) x, in(reg32) y, in(reg32) z, in(reg32) done.address
+                    $($operand)*)
+            };
+        }
+        if blocks == 1 { load!("", "") } else { load!(".multicast::cluster", ", {}", in(reg16) (1u16 << blocks) - 1) }
+    }
+
+    /// Starts copying a box from the address `from`, as one of the stores that [`wait_for_stores`] counts.
+    ///
+    /// # Safety
+    /// The box must lie there, aligned as a tile and [`publish`]ed, and stay until the store has been waited for.
+    #[inline(always)]
+    pub unsafe fn store(&self, [x, y, z]: [u32; 3], from: u32) {
+        ptx!("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [{}, {{{}, {}, {}}}], [{}];",
+            "cp.async.bulk.commit_group;",
+            in(reg64) self, in(reg32) x, in(reg32) y, in(reg32) z, in(reg32) from);
+    }
+}
+
+/// Lets the copy engine see what this thread has written to shared memory.
+#[inline(always)]
+pub fn publish() {
+    ptx!("fence.proxy.async.shared::cta;");
+}
+
+/// Waits until all but the last `PENDING` of this thread's stores have read their shared memory.
+#[inline(always)]
+pub fn wait_for_stores<const PENDING: u32>() {
+    ptx!("cp.async.bulk.wait_group.read {};", const PENDING);
+}
