@@ -6,7 +6,10 @@ mod raytrace;
 mod reduction;
 mod runtime;
 mod simulations;
+mod tensor;
 mod vector;
+
+pub use tensor::RANDOM;
 
 use crate::bench::Bench;
 use crate::race::Entry;
@@ -18,6 +21,7 @@ pub fn all() -> Vec<Entry> {
     [
         vector::entries(),
         matrix::entries(),
+        tensor::entries(),
         reduction::entries(),
         raytrace::entries(),
         pictures::entries(),

@@ -5,6 +5,7 @@ mod cases;
 mod cublas;
 mod nvcc;
 mod race;
+mod summary;
 
 use anyhow::{Context, Result, ensure};
 use bench::{Bench, Unavailable};
@@ -13,6 +14,7 @@ use race::Row;
 use serde::Serialize;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use summary::Summary;
 use warpsmith::Device;
 
 /// Times Warpsmith's ops against NVIDIA's libraries and textbook CUDA C++. A ratio above 1 means that ours is faster.
@@ -30,6 +32,9 @@ struct Args {
 struct Report {
     device: String,
     cases: Vec<Row>,
+    /// The randomly shaped products among them, taken together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    random_shapes: Option<Summary>,
     /// The cases whose peer is not installed.
     skipped: Vec<Unmeasured>,
     /// The cases that gave a wrong result or an error.
@@ -67,7 +72,7 @@ fn run(args: &Args) -> Result<Report> {
     let device = Device::open(0).context("nothing was measured, since timings need a GPU")?;
     let (bench, mut stdout) = (Bench::new(&device)?, io::stdout());
     let mut report =
-        Report { device: device.properties().name.clone(), cases: vec![], skipped: vec![], failed: vec![] };
+        Report { device: device.properties().name.clone(), cases: vec![], random_shapes: None, skipped: vec![], failed: vec![] };
     if !args.json {
         writeln!(stdout, "{}\n{}", report.device, Row::heading())?;
     }
@@ -87,8 +92,11 @@ fn run(args: &Args) -> Result<Report> {
             }
         }
     }
+    report.random_shapes = Summary::of(report.cases.iter().filter(|row| row.name.starts_with(cases::RANDOM)));
     if args.json {
         writeln!(stdout, "{}", serde_json::to_string_pretty(&report)?)?;
+    } else if let Some(summary) = &report.random_shapes {
+        writeln!(stdout, "{summary}")?;
     }
     Ok(report)
 }

@@ -126,12 +126,12 @@ impl Entry {
 /// One comparison's medians. A spread is the interquartile range over the median.
 #[derive(Serialize)]
 pub struct Row {
-    name: String,
+    pub name: String,
     unit: &'static str,
     rate: f64,
     peer: &'static str,
     peer_rate: f64,
-    ratio: f64,
+    pub ratio: f64,
     spread: f64,
     peer_spread: f64,
 }

@@ -23,6 +23,8 @@ pub fn built_in() -> Vec<Op> {
         matrix::add::describe(),
         matrix::transpose::describe(),
         matrix::matmul::describe::matmul(),
+        matrix::matmul::describe::describe(matrix::Precision::Tf32),
+        matrix::matmul::describe::describe(matrix::Precision::Split),
         matrix::matvec::describe(),
         reduction::describe::sum(),
         reduction::describe::dot(),

@@ -24,6 +24,7 @@ mod signature;
 mod simulator;
 mod staging;
 mod stream;
+mod tensor_map;
 mod texture;
 mod transfer;
 mod view;
@@ -44,6 +45,7 @@ pub use shape::{Dim3, Launch};
 pub use simulator::{Counters, Location, Profile, Simulator, SourceLine, Traffic};
 pub(crate) use staging::on_threads;
 pub use stream::Stream;
+pub use tensor_map::TensorMap;
 pub use texture::{Address, Filter, Sampling, Texel, Texture};
 pub use view::{View, ViewMut};
 

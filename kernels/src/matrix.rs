@@ -2,4 +2,5 @@
 
 pub mod add;
 pub mod matmul;
+pub mod tensor;
 pub mod transpose;

@@ -121,6 +121,20 @@ fn matmul_takes_matrices_in_either_order_vectors_and_stacks() {
 }
 
 #[test]
+fn a_precision_is_for_f32_and_only_tf32_drops_bits() {
+    let sandbox = Sandbox::new();
+    let mut a = [0f32; 64 * 64];
+    a[0] = 4097.0;
+    sandbox.npy("a.npy", "<f4", &[64, 64], &a).npy("ones.npy", "<f4", &[64, 64], &[1f32; 64 * 64]);
+    for (precision, first) in [("f32", 4097.0), ("f32-split", 4097.0), ("tf32", 4096.0)] {
+        let product = sandbox.json(&format!("run matmul a.npy ones.npy --precision {precision}"));
+        assert_eq!(product["value"][0][0], json!(first), "{precision}");
+    }
+    sandbox.refuses("run matmul a.npy a.npy --precision tf32 --dtype f64", "add --dtype f32, or leave it out");
+    sandbox.refuses("run matmul a.npy a.npy --precision fast", "the precisions are f32, f32-split, tf32");
+}
+
+#[test]
 fn an_inner_size_of_zero_gives_zeros_unless_they_would_not_fit() {
     let sandbox = Sandbox::new();
     sandbox.npy::<f32>("a.npy", "<f4", &[1, 0], &[]).npy::<f32>("b.npy", "<f4", &[0, 2], &[]);

@@ -6,7 +6,7 @@ pub(super) mod matvec;
 pub(super) mod transpose;
 
 pub use add::add;
-pub use matmul::{Factor, Gemm, matmul};
+pub use matmul::{Factor, Gemm, Precision, matmul};
 pub use matvec::matvec;
 pub use transpose::transpose;
 

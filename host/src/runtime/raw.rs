@@ -14,7 +14,7 @@ pub(super) const MAX_SHARED_PER_BLOCK_OPTIN: u32 = 97;
 pub(super) const MAX_BLOCKS_PER_MULTIPROCESSOR: u32 = 106;
 
 /// Which error does not matter: `Context::call` asks the driver crate for the real one.
-fn check(result: CUresult) -> CudaResult<()> {
+pub(super) fn check(result: CUresult) -> CudaResult<()> {
     if result == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(CudaError::UnknownError) }
 }
 

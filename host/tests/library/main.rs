@@ -8,6 +8,7 @@ mod raytrace;
 mod raytrace_lit;
 mod reduction;
 mod runtime;
+mod tensor_cores;
 mod tune;
 mod texture;
 mod vector;

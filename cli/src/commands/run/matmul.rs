@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 use warpsmith::Stream;
-use warpsmith::matrix::{Factor, Gemm};
+use warpsmith::matrix::{Factor, Gemm, Precision};
 
 use super::Two;
 use super::job::Job;
@@ -18,6 +18,10 @@ const MULTIPLY_ADDS_IN_A_STEP: usize = 50;
 pub struct Args {
     #[command(flatten)]
     files: Two,
+    /// How to multiply f32: as `f32`, or on the tensor cores as `f32-split` (as accurate) or `tf32` (11 bits). For the
+    /// other types, see --dtype
+    #[arg(long, value_name = "P")]
+    precision: Option<Precision>,
 }
 
 pub fn run(job: &Job, args: &Args) -> Result<()> {
@@ -27,6 +31,10 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let product = product.map_err(|why| Error::input(format!("cannot multiply {a} by {b}: {why}")))?;
     let dtype = job.dtype_of([&a, &b]);
     destination.accepts(dtype, &product.shape)?;
+    if let Some(precision) = args.precision.filter(|_| dtype != Dtype::F32) {
+        let problem = format!("--precision {precision} is for f32 matrices, and these are {dtype}");
+        return Err(Error::input(format!("{problem}: add --dtype f32, or leave it out")));
+    }
 
     // Alone among the ops, matmul has kernels for the 16-bit floats.
     let working = if dtype.is_float() { dtype } else { working_type(dtype) };
@@ -36,9 +44,13 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let mut c = zeros_that_fit(&stream, working, &product.shape)?;
     if len > 0 {
         match working {
-            Dtype::F16 => product.compute::<f16>(&stream, [&a, &b], &mut c),
-            Dtype::Bf16 => product.compute::<bf16>(&stream, [&a, &b], &mut c),
-            _ => with_working!(working, T => product.compute::<T>(&stream, [&a, &b], &mut c)),
+            Dtype::F32 => {
+                let gemm = Gemm::new().precision(args.precision.unwrap_or_default());
+                product.compute(&stream, gemm, [&a, &b], &mut c)
+            }
+            Dtype::F16 => product.compute::<f16>(&stream, Gemm::new(), [&a, &b], &mut c),
+            Dtype::Bf16 => product.compute::<bf16>(&stream, Gemm::new(), [&a, &b], &mut c),
+            _ => with_working!(working, T => product.compute::<T>(&stream, Gemm::new(), [&a, &b], &mut c)),
         }?;
     }
     destination.deliver(&c.cast(dtype))
@@ -87,13 +99,13 @@ impl Product {
         if self.batches == 1 { input.read_all() } else { input.row_by_row()?.read_all() }
     }
 
-    fn compute<T: Factor + Element>(&self, stream: &Stream, [a, b]: [&Array; 2], c: &mut Array) -> Result<()> {
+    fn compute<T: Factor + Element>(&self, stream: &Stream, gemm: Gemm<T>, [a, b]: [&Array; 2], c: &mut Array) -> Result<()> {
         let Self { batches, rows, inner, columns, .. } = *self;
         let (left, right) = (stream.upload(a.values::<T>())?, stream.upload(b.values::<T>())?);
         let left = view(&left, [batches * rows, inner], a.order())?;
         let right = view(&right, [batches * inner, columns], b.order())?;
         let mut product = stream.alloc(c.len())?;
-        Gemm::new().batches(batches).run(stream, left, right, product.matrix_mut(batches * rows, columns)?)?;
+        gemm.batches(batches).run(stream, left, right, product.matrix_mut(batches * rows, columns)?)?;
         Ok(stream.download_into(&product, c.values_mut())?)
     }
 }

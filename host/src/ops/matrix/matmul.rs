@@ -2,6 +2,10 @@
 
 mod cores;
 pub(crate) mod describe;
+mod precision;
+mod tensor;
+
+pub use precision::Precision;
 
 use crate::error::require;
 use crate::op::Scalar;
@@ -39,6 +43,7 @@ pub fn matmul<T: Factor>(
 pub struct Gemm<T: Factor> {
     scales: [T::Total; 2],
     batches: usize,
+    precision: Precision,
 }
 
 impl<T: Factor> Default for Gemm<T> {
@@ -50,7 +55,7 @@ impl<T: Factor> Default for Gemm<T> {
 impl<T: Factor> Gemm<T> {
     /// One plain product: alpha is 1 and beta is 0.
     pub fn new() -> Self {
-        Self { scales: [1.into(), Number::ZERO], batches: 1 }
+        Self { scales: [1.into(), Number::ZERO], batches: 1, precision: Precision::Full }
     }
 
     /// Scales the product.
@@ -93,9 +98,14 @@ impl<T: Factor> Gemm<T> {
         let shape = Shape { batches: self.batches, m: c.shape.0, n: c.shape.1, k, a: a.steps, b: b.steps, c: c.steps };
         let mut product = Product { a: a.elements, b: b.elements, c: c.elements, shape, scales: self.scales };
 
-        let default = cores::default_config::<T>(stream.device(), shape);
-        stream.configured(("matmul", T::DTYPE, [m, n, k].into()), default, |config| {
-            cores::launch(stream, config, &mut product)
+        let on_tensor_cores = tensor::Kernels::of(stream.device(), T::DTYPE, self.precision);
+        let default = on_tensor_cores.default_config(shape);
+        let default = default.unwrap_or_else(|| cores::default_config::<T>(stream.device(), shape));
+        stream.configured((self.precision.op(), T::DTYPE, [m, n, k].into()), default, |config| {
+            match on_tensor_cores.find(config) {
+                Some(kernel) => kernel.launch(stream, config, &mut product),
+                None => cores::launch(stream, config, &mut product),
+            }
         })
     }
 
@@ -108,6 +118,13 @@ impl<T: Factor> Gemm<T> {
         let steps = Steps { batch: rows.saturating_mul(layout.stride), row: layout.stride, column: 1 };
         let as_stored = Operand { elements, shape: (rows, layout.columns), steps };
         Ok(if order == Order::RowMajor { as_stored } else { as_stored.transposed() })
+    }
+}
+
+impl Gemm<f32> {
+    /// Allows the tensor cores, which have no `f32` arithmetic of their own, to stand in for it.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
     }
 }
 

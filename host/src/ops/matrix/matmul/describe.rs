@@ -1,9 +1,9 @@
 //! Matmul's variants, reference and tolerance. A size is M×N×K.
 
-use super::{Factor, cores};
+use super::{Factor, Gemm, Precision, cores, tensor};
 use crate::op::{Case, DType, Expected, Input, Op, Problem, Storage, Work, sum_tolerance};
 use crate::ops::in_chunks;
-use crate::{Error, Result, Stream};
+use crate::{Device, Error, Result, Stream};
 use half::{bf16, f16};
 use warpsmith_device::Number;
 
@@ -11,25 +11,37 @@ use warpsmith_device::Number;
 const REFERENCE_BUDGET: usize = 1 << 27;
 
 pub(crate) fn matmul() -> Op {
-    let cases = |stream: &Stream, problem: Problem| match problem.dtype {
-        DType::F32 => case::<f32>(stream, problem),
-        DType::F64 => case::<f64>(stream, problem),
-        DType::F16 => case::<f16>(stream, problem),
-        DType::Bf16 => case::<bf16>(stream, problem),
-        DType::I32 => case::<i32>(stream, problem),
-        DType::U32 => case::<u32>(stream, problem),
-        DType::I64 => case::<i64>(stream, problem),
+    describe(Precision::Full)
+        .with_dtypes([DType::F32, DType::F64, DType::F16, DType::Bf16, DType::I32, DType::U32, DType::I64])
+}
+
+/// The op for one precision. Each has a name of its own, since each has its own tolerance and its own best kernels.
+pub(crate) fn describe(precision: Precision) -> Op {
+    let cases = move |stream: &Stream, problem: Problem| match problem.dtype {
+        DType::F32 => case::<f32>(stream, problem, precision),
+        DType::F64 => case::<f64>(stream, problem, precision),
+        DType::F16 => case::<f16>(stream, problem, precision),
+        DType::Bf16 => case::<bf16>(stream, problem, precision),
+        DType::I32 => case::<i32>(stream, problem, precision),
+        DType::U32 => case::<u32>(stream, problem, precision),
+        DType::I64 => case::<i64>(stream, problem, precision),
         other => Err(Error::Invalid(format!("matmul has no {other} form"))),
     };
-    Op::new("matmul", |_, dtype| cores::variants(dtype), cases)
+    let variants = move |device: &Device, dtype| {
+        let mut variants = tensor::Kernels::of(device, dtype, precision).variants();
+        if precision == Precision::Full || variants.is_empty() {
+            variants.extend(cores::variants(dtype));
+        }
+        variants
+    };
+    Op::new(precision.op(), variants, cases)
         .with_family("matrix")
-        .with_dtypes([DType::F32, DType::F64, DType::F16, DType::Bf16, DType::I32, DType::U32, DType::I64])
         .with_storages([Storage::Packed, Storage::Offset, Storage::ColumnMajor])
-        .with_awkward_sizes([[0, 3, 2], [3, 2, 0], [1, 1, 1], [33, 17, 5], [5, 7, 70], [68, 72, 20]])
+        .with_awkward_sizes([[0, 3, 2], [3, 2, 0], [1, 1, 1], [33, 17, 5], [5, 7, 70], [68, 72, 24]])
         .with_usual_sizes([128, 128, 128], [2048, 2048, 2048])
 }
 
-fn case<T: Factor>(stream: &Stream, problem: Problem) -> Result<Case> {
+fn case<T: Factor>(stream: &Stream, problem: Problem, precision: Precision) -> Result<Case> {
     let [m, n, k] = problem.size.extents()?;
     let inputs = [problem.matrix::<T>(stream, 1, m, k)?, problem.matrix(stream, 2, k, n)?];
     let ([a, b], reference) = (inputs.clone(), inputs.clone());
@@ -39,14 +51,14 @@ fn case<T: Factor>(stream: &Stream, problem: Problem) -> Result<Case> {
         stream,
         problem,
         (len, work),
-        move |stream, c| super::matmul(stream, a.matrix(), b.matrix(), c.matrix(m, n)?),
-        move |i| expected(&reference, i / n, i % n, k),
+        move |stream, c| Gemm { precision, ..Gemm::new() }.run(stream, a.matrix(), b.matrix(), c.matrix(m, n)?),
+        move |i| expected(&reference, i / n, i % n, k, precision),
     )?;
     let case = case.with_sampling((REFERENCE_BUDGET / k.max(1)).max(1024));
     Ok(case.with_cpu(move |c| in_chunks(c, n, &|first, row| multiply_row(&inputs, first / n, k, row))))
 }
 
-fn expected<T: Factor>([a, b]: &[Input<T>; 2], row: usize, column: usize, k: usize) -> Expected<T> {
+fn expected<T: Factor>([a, b]: &[Input<T>; 2], row: usize, column: usize, k: usize, precision: Precision) -> Expected<T> {
     let pairs = (0..k).map(|k| (a.at(row, k), b.at(k, column)));
     if T::EPSILON == 0.0 {
         return Expected::Exactly(T::narrow(
@@ -58,7 +70,9 @@ fn expected<T: Factor>([a, b]: &[Input<T>; 2], row: usize, column: usize, k: usi
         products.fold((0.0, 0.0), |(total, squares), product| (total + product, squares + product * product));
     // The result is rounded once more, which near zero costs `f16` a subnormal's step.
     let last_rounding = T::EPSILON / 2.0 * f64::max(total.abs(), f16::MIN_POSITIVE.to_f64());
-    Expected::Within(total, sum_tolerance::<T::Total>(k, squares) + last_rounding)
+    // The products' errors are independent. Four times the largest is over ten standard deviations of their sum.
+    let products = 4.0 * precision.product_error() * squares.sqrt();
+    Expected::Within(total, products + sum_tolerance::<T::Total>(k, squares) + last_rounding)
 }
 
 /// The CPU's form of one row of C: with k outside, the inner loop runs along rows and vectorises.

@@ -1,0 +1,68 @@
+//! `C = alpha · A · B + beta · C` on the tensor cores.
+//!
+//! [`hopper`] and [`ampere`] multiply. Around them, [`pack`] rewrites an operand that they cannot read where it lies,
+//! and [`result`] writes their sums to C.
+
+/// Calls `$function::<$($generic),*, A_K_MAJOR, B_K_MAJOR>` for the way in which the operands lie.
+///
+/// The instructions want that at compile time, so one kernel holds all four forms of its inner loop.
+macro_rules! for_orders {
+    ($a:expr, $b:expr, $function:ident::<$format:ty $(, $generic:tt)*>($($argument:expr),*)) => {
+        match ($a.is_k_major::<$format>(), $b.is_k_major::<$format>()) {
+            (true, true) => $function::<$format, $($generic,)* true, true>($($argument),*),
+            (true, false) => $function::<$format, $($generic,)* true, false>($($argument),*),
+            (false, true) => $function::<$format, $($generic,)* false, true>($($argument),*),
+            (false, false) => $function::<$format, $($generic,)* false, false>($($argument),*),
+        }
+    };
+}
+
+pub mod ampere;
+pub mod hopper;
+pub mod pack;
+pub mod result;
+
+use bytemuck::{Pod, Zeroable};
+use warpsmith_device::Number;
+use warpsmith_device::matrix::Layout;
+use warpsmith_device::tensor::Format;
+
+/// Where a batch of matrices lies.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Batch {
+    /// Each matrix, as it is stored.
+    pub layout: Layout,
+    /// Elements from one matrix to the next. With 0, one matrix serves the whole batch.
+    pub stride: usize,
+}
+
+/// How A or B is stored.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Operand {
+    /// Its matrices.
+    pub batch: Batch,
+    /// 1 if the stored rows run along K, as in a row-major A or a column-major B; otherwise 0.
+    pub k_major: usize,
+}
+
+impl Operand {
+    /// Whether the tensor cores can read this format only along K. The host packs it so.
+    pub const fn must_be_k_major<F: Format>() -> bool {
+        size_of::<F::Element>() == 4
+    }
+
+    #[inline(always)]
+    fn is_k_major<F: Format>(&self) -> bool {
+        Self::must_be_k_major::<F>() || self.k_major != 0
+    }
+}
+
+/// `totals += parts`, rounded to nearest.
+#[inline(always)]
+fn add_squares<T: Number>(totals: &mut [[T; 8]], parts: &[[T; 8]]) {
+    for (total, &part) in totals.as_flattened_mut().iter_mut().zip(parts.as_flattened()) {
+        *total = total.plus(part);
+    }
+}
