@@ -18,12 +18,16 @@ const IN_F64: i32 = 70;
 const IN_TF32: i32 = 77;
 
 pub fn entries() -> Vec<Entry> {
-    let bf16 = |name: String, sizes| Entry::new(name, "cuBLAS", TERAFLOPS, move |bench| race::<bf16>(bench, "matmul", IN_F32, sizes));
+    let bf16 = |name: String, sizes| {
+        Entry::new(name, "cuBLAS", TERAFLOPS, move |bench| race::<bf16>(bench, "matmul", IN_F32, sizes))
+    };
     let mut entries = Vec::from([4096, 8192, 4097, 1024].map(|side| bf16(format!("matmul/bf16/{side}"), [side; 3])));
     entries.extend([
         bf16("matmul/bf16/64x8192x8192".into(), [64, 8192, 8192]),
         Entry::new("matmul/f16/4096", "cuBLAS", TERAFLOPS, |bench| race::<f16>(bench, "matmul", IN_F32, [4096; 3])),
-        Entry::new("matmul/tf32/4096", "cuBLAS", TERAFLOPS, |bench| race::<f32>(bench, "matmul-tf32", IN_TF32, [4096; 3])),
+        Entry::new("matmul/tf32/4096", "cuBLAS", TERAFLOPS, |bench| {
+            race::<f32>(bench, "matmul-tf32", IN_TF32, [4096; 3])
+        }),
         Entry::new("matmul/f32-split/4096", "cublasSgemm", TERAFLOPS, |bench| {
             compare_split_error(bench, 4096)?;
             super::matrix::sgemm(bench, "matmul-f32-split", 4096)
@@ -60,7 +64,8 @@ pub fn gemm(
         DType::Bf16 => 14,
         _ => 0,
     };
-    let one: *const u8 = if compute == IN_F64 { std::ptr::from_ref(&1f64).cast() } else { std::ptr::from_ref(&1f32).cast() };
+    let one: *const u8 =
+        if compute == IN_F64 { std::ptr::from_ref(&1f64).cast() } else { std::ptr::from_ref(&1f32).cast() };
     let (cublas, [m, n, k]) = (bench.cublas()?, sizes.map(|size| size as i32));
     let handle = cublas.handle;
     // SAFETY: this is the signature in cublas_api.h, the matrices have these sizes, and zero has the same bits as either
@@ -84,14 +89,22 @@ pub fn compare_split_error(bench: &Bench, side: usize) -> Result<()> {
         let [a, b]: [Vec<f32>; 2] = [1, 2].map(input);
         let (on_a, on_b, mut c) = (stream.upload(&a)?, stream.upload(&b)?, stream.alloc::<f32>(len)?);
         let samples = random::<u32>(5, 2000).into_iter().map(|bits| bits as usize % len);
-        let exact = |i: usize| (0..side).map(|k| f64::from(a[i / side * side + k]) * f64::from(b[k * side + i % side])).sum();
+        let exact =
+            |i: usize| (0..side).map(|k| f64::from(a[i / side * side + k]) * f64::from(b[k * side + i % side])).sum();
         let samples: Vec<(usize, f64)> = samples.map(|i| (i, exact(i))).collect();
-        let error = |c: Vec<f32>| samples.iter().map(|&(i, exact)| (f64::from(c[i]) - exact).powi(2)).sum::<f64>().sqrt();
+        let error =
+            |c: Vec<f32>| samples.iter().map(|&(i, exact)| (f64::from(c[i]) - exact).powi(2)).sum::<f64>().sqrt();
 
         let split = Gemm::new().precision(Precision::Split);
         split.run(stream, on_a.matrix(side, side)?, on_b.matrix(side, side)?, c.matrix_mut(side, side)?)?;
         let ours = error(stream.download(&c)?);
-        gemm(bench, DType::F32, IN_F32, [side; 3], [bench.address(&on_a)?, bench.address(&on_b)?, bench.address(&c)?])?()?;
+        gemm(
+            bench,
+            DType::F32,
+            IN_F32,
+            [side; 3],
+            [bench.address(&on_a)?, bench.address(&on_b)?, bench.address(&c)?],
+        )?()?;
         let ratio = ours / error(stream.download(&c)?);
         eprintln!("f32-split's error on {kind} inputs of side {side} is {ratio:.2} times cuBLAS's");
         ensure!(ratio <= 2.0, "our error on {kind} inputs is more than twice cuBLAS's");

@@ -137,7 +137,11 @@ pub(super) fn pair<F: Format>(low: f32, high: f32) -> u32 {
                 options(pure, nomem, nostack))
         };
     }
-    if const { matches!(F::KIND, Kind::Bf16) } { convert!("bf16") } else { convert!("f16") }
+    if const { matches!(F::KIND, Kind::Bf16) } {
+        convert!("bf16")
+    } else {
+        convert!("f16")
+    }
     both
 }
 

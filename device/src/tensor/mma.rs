@@ -38,7 +38,11 @@ impl<F: Format, const RIGHT: bool> Fragment<F, RIGHT> {
                     out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg32) $address)
             };
         }
-        if K_MAJOR { load!("", tile.element(index + line, k)) } else { load!(".trans", tile.element(index, k + line)) }
+        if K_MAJOR {
+            load!("", tile.element(index + line, k))
+        } else {
+            load!(".trans", tile.element(index, k + line))
+        }
         let unrounded = const { matches!(F::KIND, Kind::Tf32) && !F::SUMS_OUTSIDE };
         Self(if unrounded { [a, b, c, d].map(round_to_tf32) } else { [a, b, c, d] }, PhantomData)
     }

@@ -40,7 +40,8 @@ impl Staging {
     #[inline(always)]
     pub fn by_columns<T: Number>(&self, patches: &[Patch<T>], mut visit: impl FnMut(u32, u32, [T; 8])) {
         // Shifting each row by eight columns keeps both the writes and the reads free of bank conflicts.
-        let place = |row: u32, column: u32| self.address + (row * 32 + (column ^ (row % 4 * 8))) * size_of::<T>() as u32;
+        let place =
+            |row: u32, column: u32| self.address + (row * 32 + (column ^ (row % 4 * 8))) * size_of::<T>() as u32;
         let halves = patches.as_flattened().as_chunks::<2>().0;
         for current in 0..halves.len() as u32 {
             // Registers cannot be indexed, so each half has its own writes; but `visit` is compiled only once.

@@ -54,7 +54,8 @@ impl Trial {
         let (a, a_shape, a_stride) = self.stack((m, k), self.orders[0], &|at| entry(0, at));
         let (b, b_shape, b_stride) = self.stack((k, n), self.orders[1], &|at| entry(1, at));
         let (c, c_shape, c_stride) = self.stack((m, n), Order::RowMajor, &old);
-        let [a, b, mut c] = [a, b, c].map(|values| stream.upload(&values.iter().map(narrow).collect::<Vec<_>>()).unwrap());
+        let [a, b, mut c] =
+            [a, b, c].map(|values| stream.upload(&values.iter().map(narrow).collect::<Vec<_>>()).unwrap());
         let gemm = gemm.alpha(2.0.into()).beta(self.beta.into()).batches(self.batches);
         let launches = stream.trace(|stream| {
             let a = a.view().strided_matrix(a_shape, self.orders[0], a_stride)?;
@@ -69,7 +70,10 @@ impl Trial {
         });
         let found = stream.download(&c).unwrap_or_else(|error| panic!("{self:?} by {names:?}: {error}"));
         for (i, (found, expected)) in found.iter().zip(expected.iter().map(narrow)).enumerate() {
-            let (same, place) = (*found == expected || found.to_f64().is_nan() && expected.to_f64().is_nan(), (i / c_stride, i % c_stride));
+            let (same, place) = (
+                *found == expected || found.to_f64().is_nan() && expected.to_f64().is_nan(),
+                (i / c_stride, i % c_stride),
+            );
             assert!(same, "{self:?} by {names:?}: {found:?} for {expected:?} at {place:?}");
         }
         names
@@ -116,7 +120,9 @@ fn tf32_and_split_match_the_reference() {
 
 #[test]
 fn aligned_operands_are_read_in_place_in_every_order() {
-    for orders in [0, 1, 2, 3].map(|bits| [1, 2].map(|bit| [Order::RowMajor, Order::ColumnMajor][usize::from(bits & bit != 0)])) {
+    for orders in
+        [0, 1, 2, 3].map(|bits| [1, 2].map(|bit| [Order::RowMajor, Order::ColumnMajor][usize::from(bits & bit != 0)]))
+    {
         for names in (Trial { orders, ..PLAIN }).in_every_kernel(&tensor_stream(), 2) {
             let is_32_bit = names.iter().any(|name| name.contains("tf32") || name.contains("split"));
             assert!(is_32_bit || names.iter().all(|name| !name.contains("pack")), "{names:?}");
@@ -189,7 +195,10 @@ fn a_split_product_keeps_infinities_and_the_largest_numbers() {
     for config in configs::<f32>(&stream, "matmul-f32-split") {
         let c = product(&stream.with_config(config), Precision::Split, &inputs, 3);
         assert_eq!([c[0], c[1], c[4], c[5]], [inf, -inf, -inf, 0.0]);
-        assert!((c[3] / inputs[0][1] - 0.5).abs() < 1e-6 && c[2].is_nan() && c[6..].iter().all(|c| c.is_nan()), "{c:?}");
+        assert!(
+            (c[3] / inputs[0][1] - 0.5).abs() < 1e-6 && c[2].is_nan() && c[6..].iter().all(|c| c.is_nan()),
+            "{c:?}"
+        );
     }
 }
 
@@ -205,7 +214,10 @@ fn tf32_rounds_its_operands_to_nearest() {
 #[test]
 fn an_unknown_precision_is_told_the_known_ones() {
     assert_eq!("f32-split".parse::<Precision>().unwrap(), Precision::Split);
-    assert_eq!(refusal("fast".parse::<Precision>()), "`fast` is not a precision; the precisions are f32, f32-split, tf32");
+    assert_eq!(
+        refusal("fast".parse::<Precision>()),
+        "`fast` is not a precision; the precisions are f32, f32-split, tf32"
+    );
 }
 
 #[test]

@@ -99,7 +99,13 @@ impl Product {
         if self.batches == 1 { input.read_all() } else { input.row_by_row()?.read_all() }
     }
 
-    fn compute<T: Factor + Element>(&self, stream: &Stream, gemm: Gemm<T>, [a, b]: [&Array; 2], c: &mut Array) -> Result<()> {
+    fn compute<T: Factor + Element>(
+        &self,
+        stream: &Stream,
+        gemm: Gemm<T>,
+        [a, b]: [&Array; 2],
+        c: &mut Array,
+    ) -> Result<()> {
         let Self { batches, rows, inner, columns, .. } = *self;
         let (left, right) = (stream.upload(a.values::<T>())?, stream.upload(b.values::<T>())?);
         let left = view(&left, [batches * rows, inner], a.order())?;

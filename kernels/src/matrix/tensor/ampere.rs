@@ -68,7 +68,9 @@ unsafe fn product<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool>(
         let stage = tile_memory() + index % STAGES * STAGE_BYTES;
         (Tile::<F, A_K_MAJOR>::at(stage), Tile::<F, B_K_MAJOR>::at(stage).skip(SIDE))
     };
-    let matrix = |(start, Operand { batch, .. }): Source<F>| (start.wrapping_add(job.batch as usize * batch.stride), batch.layout);
+    let matrix = |(start, Operand { batch, .. }): Source<F>| {
+        (start.wrapping_add(job.batch as usize * batch.stride), batch.layout)
+    };
     let fetch = |index: u32| {
         if index < job.depth {
             let k = (job.first + index) * F::LINE;

@@ -111,7 +111,8 @@ pub unsafe fn matmul_hopper<F: Format, const GROUPS: u32, const PATCHES: usize, 
                     for k in (job.first..job.first + job.depth).map(|tile| tile * F::LINE) {
                         unroll(1);
                         let stage = pipeline.acquire();
-                        let b_stage = Stage { address: stage.address + (tiling.rows + rank * share) * LINE_BYTES, ..stage };
+                        let b_stage =
+                            Stage { address: stage.address + (tiling.rows + rank * share) * LINE_BYTES, ..stage };
                         load::<F>((a_map, &a), [k, top, job.batch], tiling.rows, stage, 1);
                         load::<F>((b_map, &b), [k, left + rank * share, job.batch], share, b_stage, BLOCKS);
                     }
@@ -129,7 +130,12 @@ pub unsafe fn matmul_hopper<F: Format, const GROUPS: u32, const PATCHES: usize, 
                 let (top, left) = (corner(job).0 + warp * 16, corner(job).1);
                 if size_of::<F::Element>() == 2 && destination.route == Destination::BOXES {
                     for (index, patch) in (0..).zip(&sums) {
-                        staging.store::<F>(patch, F::factor(destination.alpha), c_map, [left + index * 64, top, job.sheet]);
+                        staging.store::<F>(
+                            patch,
+                            F::factor(destination.alpha),
+                            c_map,
+                            [left + index * 64, top, job.sheet],
+                        );
                     }
                 } else {
                     destination.write::<F>(c, &staging, &sums, [left, top, job.sheet]);
@@ -184,7 +190,11 @@ unsafe fn consume<F: Format, const PATCHES: usize, const A_K_MAJOR: bool, const 
                 unroll(1);
                 let stage = pipeline.wait();
                 let (a, b) = tiles(stage);
-                if F::SUMS_OUTSIDE { add_outside(sums, a, b) } else { add_by_warp(sums, a.skip(warp % 4 * 16), b) }
+                if F::SUMS_OUTSIDE {
+                    add_outside(sums, a, b)
+                } else {
+                    add_by_warp(sums, a.skip(warp % 4 * 16), b)
+                }
                 pipeline.release(stage);
             }
         } else {

@@ -30,7 +30,11 @@ impl Batch {
     #[inline(always)]
     unsafe fn get<T: Pod>(self, start: *const T, matrix: usize, row: usize, column: usize) -> T {
         // SAFETY: the element is inside a matrix that the caller vouches for.
-        if self.layout.contains(row, column) { unsafe { *start.add(self.offset(matrix, row, column)) } } else { T::zeroed() }
+        if self.layout.contains(row, column) {
+            unsafe { *start.add(self.offset(matrix, row, column)) }
+        } else {
+            T::zeroed()
+        }
     }
 }
 
@@ -80,7 +84,11 @@ pub unsafe fn matmul_pack_along_k<const TURN: bool, const SPLIT: bool>(
             for left in grid::blocks(depth.div_ceil(SQUARE)).map(|index| index * SQUARE) {
                 // SAFETY: the caller vouches for the source.
                 let get = |row, column| unsafe { source.get(from, matrix, row, column) };
-                let values = if TURN { turn(from_fn(|i| get(left + y(i), top + x()))) } else { from_fn(|i| get(top + y(i), left + x())) };
+                let values = if TURN {
+                    turn(from_fn(|i| get(left + y(i), top + x())))
+                } else {
+                    from_fn(|i| get(top + y(i), left + x()))
+                };
                 let k = left + x();
                 let column = if SPLIT { k + k / HALF_LINE * HALF_LINE } else { k };
                 for (item, &value) in values.iter().enumerate() {

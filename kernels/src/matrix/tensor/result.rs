@@ -114,7 +114,8 @@ pub unsafe fn matmul_join<F: Format>(
                     let sum = (0..splits).fold(F::Sum::ZERO, |sum, split| sum.plus(*parts.add(part(split))));
                     let to = c.add(batch * stride + layout.offset(row, column));
                     let product = sum.times(alpha);
-                    *to = F::narrow(if beta == F::Sum::ZERO { product } else { F::widen(*to).times_plus(beta, product) });
+                    *to =
+                        F::narrow(if beta == F::Sum::ZERO { product } else { F::widen(*to).times_plus(beta, product) });
                 }
             }
         }

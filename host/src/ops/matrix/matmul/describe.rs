@@ -11,8 +11,15 @@ use warpsmith_device::Number;
 const REFERENCE_BUDGET: usize = 1 << 27;
 
 pub(crate) fn matmul() -> Op {
-    describe(Precision::Full)
-        .with_dtypes([DType::F32, DType::F64, DType::F16, DType::Bf16, DType::I32, DType::U32, DType::I64])
+    describe(Precision::Full).with_dtypes([
+        DType::F32,
+        DType::F64,
+        DType::F16,
+        DType::Bf16,
+        DType::I32,
+        DType::U32,
+        DType::I64,
+    ])
 }
 
 /// The op for one precision. Each has a name of its own, since each has its own tolerance and its own best kernels.
@@ -58,7 +65,13 @@ fn case<T: Factor>(stream: &Stream, problem: Problem, precision: Precision) -> R
     Ok(case.with_cpu(move |c| in_chunks(c, n, &|first, row| multiply_row(&inputs, first / n, k, row))))
 }
 
-fn expected<T: Factor>([a, b]: &[Input<T>; 2], row: usize, column: usize, k: usize, precision: Precision) -> Expected<T> {
+fn expected<T: Factor>(
+    [a, b]: &[Input<T>; 2],
+    row: usize,
+    column: usize,
+    k: usize,
+    precision: Precision,
+) -> Expected<T> {
     let pairs = (0..k).map(|k| (a.at(row, k), b.at(k, column)));
     if T::EPSILON == 0.0 {
         return Expected::Exactly(T::narrow(

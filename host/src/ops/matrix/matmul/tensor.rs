@@ -59,9 +59,17 @@ impl Kernel {
     }
 
     /// Queues the product, and whatever packing it needs.
-    pub(super) fn launch<T: Factor>(&self, stream: &Stream, config: &Config, product: &mut Product<'_, T>) -> Result<()> {
+    pub(super) fn launch<T: Factor>(
+        &self,
+        stream: &Stream,
+        config: &Config,
+        product: &mut Product<'_, T>,
+    ) -> Result<()> {
         let shape @ Shape { m, n, k, .. } = product.shape;
-        supported!(plan::is_possible(shape), "`{config}` cannot multiply {m}×{k} by {k}×{n}: use the CUDA cores' variants");
+        supported!(
+            plan::is_possible(shape),
+            "`{config}` cannot multiply {m}×{k} by {k}×{n}: use the CUDA cores' variants"
+        );
         let plan = Plan::new(self, shape, stream.device().properties().multiprocessors).with_grid(config.grid);
         let (a, b, c) = (product.a.cast()?, product.b.cast()?, product.c.view_mut().cast()?);
         (self.run)(stream, &plan, Untyped { a, b, c, shape, scales: product.scales.map(Scalar::to_f64) })
@@ -82,15 +90,15 @@ macro_rules! halves {
 }
 
 const BF16: &[Kernel] = &[
-            Kernel::hopper::<Bf16, 2, 4, 2>("hopper-2x128x256"),
-            Kernel::hopper::<Bf16, 2, 4, 1>("hopper-128x256"),
-            Kernel::hopper::<Bf16, 2, 2, 2>("hopper-2x128x128"),
-            Kernel::hopper::<Bf16, 2, 2, 1>("hopper-128x128"),
-            Kernel::hopper::<Bf16, 2, 1, 1>("hopper-128x64"),
-            Kernel::hopper::<Bf16, 1, 2, 2>("hopper-2x64x128"),
-            Kernel::hopper::<Bf16, 1, 2, 1>("hopper-64x128"),
-            Kernel::hopper::<Bf16, 1, 1, 1>("hopper-64x64"),
-            Kernel::ampere::<Bf16>(),
+    Kernel::hopper::<Bf16, 2, 4, 2>("hopper-2x128x256"),
+    Kernel::hopper::<Bf16, 2, 4, 1>("hopper-128x256"),
+    Kernel::hopper::<Bf16, 2, 2, 2>("hopper-2x128x128"),
+    Kernel::hopper::<Bf16, 2, 2, 1>("hopper-128x128"),
+    Kernel::hopper::<Bf16, 2, 1, 1>("hopper-128x64"),
+    Kernel::hopper::<Bf16, 1, 2, 2>("hopper-2x64x128"),
+    Kernel::hopper::<Bf16, 1, 2, 1>("hopper-64x128"),
+    Kernel::hopper::<Bf16, 1, 1, 1>("hopper-64x64"),
+    Kernel::ampere::<Bf16>(),
 ];
 const HALF: &[Kernel] = halves!(F16);
 const TF32: &[Kernel] = &[

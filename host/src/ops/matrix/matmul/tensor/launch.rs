@@ -81,7 +81,8 @@ fn around<F: Format>(stream: &Stream, plan: &Plan, product: Untyped<'_>, multipl
     }
 
     let mut parts = stream.scratch::<F::Sum>(batches * splits * m * n)?;
-    let to_parts = Destination { batch: stacked(Layout::packed(m, n)), alpha: 1.0, beta: 0.0, route: Destination::PARTS };
+    let to_parts =
+        Destination { batch: stacked(Layout::packed(m, n)), alpha: 1.0, beta: 0.0, route: Destination::PARTS };
     multiply([&a, &b], parts.view_mut().cast()?, to_parts)?;
     // A split product's sums and elements are plain `f32`, as tf32's are.
     let join = if F::SUMS_OUTSIDE { join::<Tf32> } else { join::<F> };
@@ -98,5 +99,7 @@ fn join<F: Format>(
     let Layout { rows, columns, .. } = destination.batch.layout;
     let arguments = (parts.cast::<F::Sum>()?, splits, batches, c.cast::<F::Element>()?, destination);
     // SAFETY: `parts` holds every sheet, and `c` its batch.
-    unsafe { KERNELS.launch(stream, matmul_join::<F>(), covering([columns, rows, batches], [32, 4], (32, 4)), arguments) }
+    unsafe {
+        KERNELS.launch(stream, matmul_join::<F>(), covering([columns, rows, batches], [32, 4], (32, 4)), arguments)
+    }
 }

@@ -113,8 +113,11 @@ impl Packing<'_> {
             [true, true] => matmul_pack_along_k::<true, true>(),
             [false, _] => matmul_pack_along_k::<false, true>(),
         };
-        let shape = covering([depth, target.layout.rows, count], [SQUARE; 2], (SQUARE as u32, SQUARE_BLOCK_ROWS as u32));
+        let shape =
+            covering([depth, target.layout.rows, count], [SQUARE; 2], (SQUARE as u32, SQUARE_BLOCK_ROWS as u32));
         // SAFETY: the views hold their batches, the block is the kernel's, and a split target's rows are whole lines.
-        unsafe { KERNELS.launch(stream, kernel, shape, (from.cast::<f32>()?, source, to.cast::<f32>()?, target, count)) }
+        unsafe {
+            KERNELS.launch(stream, kernel, shape, (from.cast::<f32>()?, source, to.cast::<f32>()?, target, count))
+        }
     }
 }

@@ -52,13 +52,15 @@ impl Plan {
             splits: 1,
             band: (BAND_ROWS / (tiling.rows * cluster)).min(rows),
         };
-        let (slots, part_bytes) = ((multiprocessors / cluster).max(1), shape.batches * shape.m * shape.n * kernel.sum_bytes);
+        let (slots, part_bytes) =
+            ((multiprocessors / cluster).max(1), shape.batches * shape.m * shape.n * kernel.sum_bytes);
         let splits = (slots / whole.count()).min(whole.depth).min((MOST_PARTS_BYTES / part_bytes) as u32).max(1);
 
         let sums = f64::from(tiling.rows * tiling.columns);
         let loaded = f64::from((tiling.rows + tiling.columns / cluster) * LINE_BYTES);
         let step = (sums * kernel.effort / SUMS_MULTIPLIED).max(loaded / BYTES_LOADED);
-        let join = LAUNCH_CYCLES + f64::from(splits) * part_bytes as f64 / (PARTS_BYTES_JOINED * f64::from(multiprocessors));
+        let join =
+            LAUNCH_CYCLES + f64::from(splits) * part_bytes as f64 / (PARTS_BYTES_JOINED * f64::from(multiprocessors));
         let plan = |schedule: Schedule, extra: f64| {
             let job = f64::from(schedule.depth.div_ceil(schedule.splits)) * step + sums / SUMS_WRITTEN;
             // Hopper's blocks stay and overlap one job's loads with another's stores. Ampere's gain nothing by staying.
