@@ -11,8 +11,12 @@
 //!
 //! A [`Schedule`] deals the result's tiles to blocks. Shared memory is addressed as PTX does it, in 32 bits.
 
-// On the host, `ptx!` leaves its operands unused and whatever follows it unreachable.
-#![cfg_attr(not(target_os = "cuda"), allow(unused, clippy::diverging_sub_expression))]
+// On the host, every `ptx!` is the same panic: it leaves its operands unused and whatever follows it unreachable. These
+// lints still apply when the crate is checked for the GPU.
+#![cfg_attr(
+    not(target_os = "cuda"),
+    allow(unused, clippy::diverging_sub_expression, clippy::if_same_then_else, clippy::never_loop)
+)]
 
 /// Inline assembly on the GPU, and a panic on the host.
 macro_rules! ptx {
@@ -63,8 +67,8 @@ pub fn lane() -> u32 {
 /// the warp's uniform registers, where `wgmma` wants its operands' addresses.
 #[inline(always)]
 pub fn uniform_warp() -> u32 {
-    let (mine, warp): (u32, u32);
-    mine = cuda_std::thread::thread_idx_x() / crate::warp::SIZE;
+    let mine = cuda_std::thread::thread_idx_x() / crate::warp::SIZE;
+    let warp: u32;
     ptx!("shfl.sync.idx.b32 {}, {}, 0, 31, -1;", out(reg32) warp, in(reg32) mine);
     warp
 }

@@ -30,8 +30,8 @@ pub unsafe fn fill<F: Format, const K_MAJOR: bool>(
         let remaining = if row < layout.rows as u32 { (layout.columns as u32).saturating_sub(column) } else { 0 };
         let offset = if remaining > 0 { layout.offset(row as usize, column as usize) } else { 0 };
         let (to, from) = (tile.address + swizzled(line, byte), matrix.wrapping_add(offset));
-        let (global, bytes): (u64, u32);
-        bytes = remaining.min(CHUNK_BYTES / size) * size;
+        let bytes = remaining.min(CHUNK_BYTES / size) * size;
+        let global: u64;
         ptx!("cvta.to.global.u64 {}, {};", out(reg64) global, in(reg64) from, options(pure, nomem, nostack));
         ptx!("cp.async.cg.shared.global [{}], [{}], 16, {};", in(reg32) to, in(reg64) global, in(reg32) bytes);
     }

@@ -2,6 +2,7 @@
 
 use crate::Number;
 use bytemuck::Pod;
+use core::convert::identity;
 
 /// How operands are stored, and how their products are summed.
 pub trait Format: Copy + 'static + sealed::Sealed {
@@ -94,7 +95,6 @@ macro_rules! formats {
     )*};
 }
 
-use core::convert::identity;
 formats! {
     Bf16: u16 => f32, Bf16, widen_bf16, |sum| pair::<Self>(sum, 0.0) as u16, {}
     F16: u16 => f32, F16, widen_f16, |sum| pair::<Self>(sum, 0.0) as u16, {}

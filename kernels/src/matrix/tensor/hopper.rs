@@ -67,10 +67,10 @@ impl Tiling {
 /// [`Destination::BOXES`] `c_map` must describe it.
 #[kernel(
     (F, GROUPS, PATCHES, BLOCKS) in [
-        (Bf16, 2, 4, 2), (Bf16, 2, 2, 1), (Bf16, 1, 2, 1), (Bf16, 1, 1, 1), (Bf16, 2, 4, 1), (Bf16, 1, 2, 2), (Bf16, 2, 2, 2), (Bf16, 2, 1, 1),
-        (F16, 2, 4, 2), (F16, 2, 2, 1), (F16, 1, 2, 1), (F16, 1, 1, 1),
+        (Bf16, 2, 4, 2), (Bf16, 2, 2, 2), (Bf16, 1, 2, 2), (Bf16, 1, 1, 1),
+        (F16, 2, 4, 2), (F16, 2, 2, 2), (F16, 1, 2, 2), (F16, 1, 1, 1),
         (Tf32, 2, 4, 2), (Tf32, 1, 2, 1),
-        (Split, 2, 4, 2), (Split, 2, 2, 2), (Split, 1, 2, 1),
+        (Split, 2, 4, 2), (Split, 1, 2, 1),
         (F64, 2, 2, 1), (F64, 1, 1, 1),
     ],
     arch = "sm_90a", cluster = BLOCKS, max_threads = Tiling::new(GROUPS, PATCHES, BLOCKS).threads(), min_blocks = 1,

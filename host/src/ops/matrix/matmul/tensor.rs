@@ -81,25 +81,15 @@ macro_rules! halves {
     ($format:ty) => {
         &[
             Kernel::hopper::<$format, 2, 4, 2>("hopper-2x128x256"),
-            Kernel::hopper::<$format, 2, 2, 1>("hopper-128x128"),
-            Kernel::hopper::<$format, 1, 2, 1>("hopper-64x128"),
+            Kernel::hopper::<$format, 2, 2, 2>("hopper-2x128x128"),
+            Kernel::hopper::<$format, 1, 2, 2>("hopper-2x64x128"),
             Kernel::hopper::<$format, 1, 1, 1>("hopper-64x64"),
             Kernel::ampere::<$format>(),
         ]
     };
 }
 
-const BF16: &[Kernel] = &[
-    Kernel::hopper::<Bf16, 2, 4, 2>("hopper-2x128x256"),
-    Kernel::hopper::<Bf16, 2, 4, 1>("hopper-128x256"),
-    Kernel::hopper::<Bf16, 2, 2, 2>("hopper-2x128x128"),
-    Kernel::hopper::<Bf16, 2, 2, 1>("hopper-128x128"),
-    Kernel::hopper::<Bf16, 2, 1, 1>("hopper-128x64"),
-    Kernel::hopper::<Bf16, 1, 2, 2>("hopper-2x64x128"),
-    Kernel::hopper::<Bf16, 1, 2, 1>("hopper-64x128"),
-    Kernel::hopper::<Bf16, 1, 1, 1>("hopper-64x64"),
-    Kernel::ampere::<Bf16>(),
-];
+const BF16: &[Kernel] = halves!(Bf16);
 const HALF: &[Kernel] = halves!(F16);
 const TF32: &[Kernel] = &[
     Kernel::hopper::<Tf32, 2, 4, 2>("hopper-2x128x256"),
@@ -108,7 +98,6 @@ const TF32: &[Kernel] = &[
 ];
 const SPLIT: &[Kernel] = &[
     Kernel::hopper::<Split, 2, 4, 2>("hopper-2x128x256"),
-    Kernel::hopper::<Split, 2, 2, 2>("hopper-2x128x128"),
     Kernel::hopper::<Split, 1, 2, 1>("hopper-64x128"),
     Kernel::ampere::<Split>(),
 ];
