@@ -71,8 +71,13 @@ fn run(args: &Args) -> Result<Report> {
 
     let device = Device::open(0).context("nothing was measured, since timings need a GPU")?;
     let (bench, mut stdout) = (Bench::new(&device)?, io::stdout());
-    let mut report =
-        Report { device: device.properties().name.clone(), cases: vec![], random_shapes: None, skipped: vec![], failed: vec![] };
+    let mut report = Report {
+        device: device.properties().name.clone(),
+        cases: vec![],
+        random_shapes: None,
+        skipped: vec![],
+        failed: vec![],
+    };
     if !args.json {
         writeln!(stdout, "{}\n{}", report.device, Row::heading())?;
     }

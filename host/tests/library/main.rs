@@ -9,8 +9,8 @@ mod raytrace_lit;
 mod reduction;
 mod runtime;
 mod tensor_cores;
-mod tune;
 mod texture;
+mod tune;
 mod vector;
 
 use warpsmith::{Device, Stream};
