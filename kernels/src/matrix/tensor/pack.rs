@@ -29,8 +29,8 @@ impl Batch {
     /// An element of the batch at `start`, or zero beyond the edges.
     #[inline(always)]
     unsafe fn get<T: Pod>(self, start: *const T, matrix: usize, row: usize, column: usize) -> T {
-        // SAFETY: the element is inside a matrix that the caller vouches for.
         if self.layout.contains(row, column) {
+            // SAFETY: the element is inside a matrix that the caller vouches for.
             unsafe { *start.add(self.offset(matrix, row, column)) }
         } else {
             T::zeroed()
