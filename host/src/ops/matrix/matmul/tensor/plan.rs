@@ -9,7 +9,7 @@ const MOST_PARTS_BYTES: usize = 16 << 20;
 /// The rows of C in a band of the schedule. A full card's tiles then make a near-square.
 const BAND_ROWS: u32 = 2048;
 
-// An H100's rates, for one multiprocessor and one cycle. Only their ratios matter: they rank the plans.
+// Estimates of an H100's rates, for one multiprocessor and one cycle. Only their ratios matter: they rank the plans.
 /// Sums advanced by a 16-bit tile's depth.
 const SUMS_MULTIPLIED: f64 = 32.0;
 /// Bytes from the L2 cache.
