@@ -56,6 +56,20 @@ pub unsafe fn store<T: Pod, const N: usize>(to: *mut T, values: [T; N]) {
     unsafe { copy::<T, N>(Staged(values).0.as_ptr(), to) }
 }
 
+/// Any four of the eight bytes of two words, in one instruction. Each hexadecimal digit of `selector` picks one: 0 to 3
+/// from `low`, and 4 to 7 from `high`.
+#[cuda_std::gpu_only]
+#[inline(always)]
+pub fn permute(low: u32, high: u32, selector: u32) -> u32 {
+    let bytes;
+    // SAFETY: it touches only registers.
+    unsafe {
+        core::arch::asm!("prmt.b32 {}, {}, {}, {};", out(reg32) bytes, in(reg32) low, in(reg32) high, in(reg32) selector,
+            options(pure, nomem, nostack));
+    }
+    bytes
+}
+
 /// A value on its way between registers and memory.
 #[repr(C, align(16))]
 struct Staged<T>(T);

@@ -83,6 +83,15 @@ pub fn shuffle_within<T: Pod, const WIDTH: u32>(value: T, source: Source) -> T {
     shuffle_lanes::<T, WIDTH>(members(), value, source)
 }
 
+/// A [`shuffle`] in a warp that has all 32 lanes. Knowing the members spares the hardware a check that they agree.
+///
+/// # Safety
+/// The warp must be full, as every warp is when the block's size is a multiple of 32.
+#[inline(always)]
+pub unsafe fn shuffle_full<T: Pod>(value: T, source: Source) -> T {
+    shuffle_lanes::<T, SIZE>(u32::MAX, value, source)
+}
+
 #[inline(always)]
 fn shuffle_lanes<T: Pod, const WIDTH: u32>(members: u32, mut value: T, source: Source) -> T {
     const { assert!(WIDTH.is_power_of_two() && WIDTH <= SIZE, "a segment is 1, 2, 4, 8, 16 or 32 lanes wide") };

@@ -3,7 +3,7 @@
 //! A thread walks down four columns of the result. It keeps the two source rows on either side of it in registers,
 //! already blended across, so a result pixel costs one more blend, and four of them leave in one store.
 
-use super::pixel::{Frame, Sample, has_alpha};
+use super::pixel::{Frame, Sample, WHOLE, has_alpha};
 use super::resample::Frames;
 use core::array::from_fn;
 use warpsmith_device::{Output, fast, grid, kernel, pack, unroll};
@@ -29,25 +29,67 @@ pub fn enlarge<T: Sample<Real = f32>, const C: usize>(from: &[T], to: Output<T>,
             columns.map(|column| column.pixels.map(|x| unsafe { pack::load::<T, C>(row.add(x as usize).cast()) }))
         };
         let blend_across = |pairs: [_; COLUMNS]| from_fn::<_, COLUMNS, _>(|i| blend_pair(pairs[i], columns[i].weights));
-        let count = (result.width - left).min(COLUMNS);
 
         for top in grid::rows(bands).map(|index| index * band as usize) {
-            let mut down = Walk::new(top, source.height, result.height);
-            let (mut upper, mut lower) = (blend_across(load(down.pixel(0))), blend_across(load(down.pixel(1))));
-            // A row is asked for well before it is needed, which hides the wait for it.
-            let mut ahead = load(down.pixel(2));
-            let mut start = to.as_ptr().wrapping_add(top * result.stride + left * C).cast::<[T; C]>();
-            for _ in 0..(result.height - top).min(band as usize) as u32 {
-                unroll(1);
-                let [above, below] = down.between().weights;
-                let pixels = from_fn(|i| finish::<T, C>(from_fn(|c| above * upper[i][c] + below * lower[i][c])));
-                // SAFETY: `count` pixels from `start` are within the result, whose length was checked.
-                unsafe { store(start, pixels, count, rows_are_aligned) };
-                start = start.wrapping_byte_add(result.stride * size_of::<T>());
-                if down.advance() {
-                    (upper, lower) = (lower, blend_across(ahead));
-                    ahead = load(down.pixel(2));
+            let mut strip = Strip {
+                down: Walk::new(top, source.height, result.height),
+                next: to.as_ptr().wrapping_add(top * result.stride + left * C).cast::<[T; C]>(),
+                stride: result.stride * size_of::<T>(),
+                rows: (result.height - top).min(band as usize) as u32,
+                columns: (result.width - left).min(COLUMNS) as u32,
+                is_aligned: rows_are_aligned,
+            };
+            let [mut even, mut odd] = [0, 1].map(|after| blend_across(load(strip.down.pixel(after))));
+            // The two rows take turns to be the upper one, so that neither is ever copied.
+            let mut pass = |upper: &mut Row<C>, lower: &Row<C>| {
+                // The next row is asked for well before it is needed, which hides the wait for it.
+                let ahead = load(strip.down.pixel(2));
+                // SAFETY: the strip lies within the result, whose length was checked.
+                let goes_on = unsafe { strip.fill_between(upper, lower) };
+                *upper = blend_across(ahead);
+                goes_on
+            };
+            while pass(&mut even, &odd) && pass(&mut odd, &even) {}
+        }
+    }
+}
+
+/// A source row, blended across to a thread's columns.
+type Row<const C: usize> = [[f32; C]; COLUMNS];
+
+/// The pixels that a thread has still to write.
+struct Strip<P> {
+    down: Walk,
+    next: *mut P,
+    /// In bytes.
+    stride: usize,
+    rows: u32,
+    columns: u32,
+    is_aligned: bool,
+}
+
+impl<T: Sample<Real = f32>, const C: usize> Strip<[T; C]> {
+    /// Writes the rows that lie between two source rows, and tells whether any come after.
+    ///
+    /// # Safety
+    /// The strip must be writable and not empty, and `is_aligned` true only if each row's start suits a pack.
+    #[inline(always)]
+    unsafe fn fill_between(&mut self, upper: &Row<C>, lower: &Row<C>) -> bool {
+        loop {
+            unroll(1);
+            let weights = self.down.between().weights;
+            let pixels: [_; COLUMNS] = from_fn(|i| blend_down::<T, C>([upper[i], lower[i]], weights));
+            // SAFETY: the caller vouches for the bounds and the alignment.
+            unsafe {
+                if self.is_aligned && self.columns as usize == COLUMNS {
+                    pack::store(self.next, pixels);
+                } else {
+                    (0..COLUMNS).filter(|&i| i < self.columns as usize).for_each(|i| *self.next.add(i) = pixels[i]);
                 }
+            }
+            (self.next, self.rows) = (self.next.wrapping_byte_add(self.stride), self.rows - 1);
+            if self.down.advance() | (self.rows == 0) {
+                return self.rows > 0;
             }
         }
     }
@@ -67,7 +109,7 @@ impl Frames {
 /// Blends two pixels, each weighted by its alpha too.
 #[inline(always)]
 fn blend_pair<T: Sample<Real = f32>, const C: usize>(pair: [[T; C]; 2], weights: [f32; 2]) -> [f32; C] {
-    let [a, b] = pair.map(|pixel| pixel.map(T::to_real));
+    let [a, b] = pair.map(widen);
     if !has_alpha::<T>(C) {
         return from_fn(|c| weights[0] * a[c] + weights[1] * b[c]);
     }
@@ -75,27 +117,31 @@ fn blend_pair<T: Sample<Real = f32>, const C: usize>(pair: [[T; C]; 2], weights:
     from_fn(|c| if c == C - 1 { of_a + of_b } else { of_a * a[c] + of_b * b[c] })
 }
 
-/// Undoes the weighting by alpha, and rounds. No weight is negative, so nothing overshoots.
+/// Blends two such blends, undoes the weighting by alpha, and rounds. No weight is negative, so nothing overshoots.
 #[inline(always)]
-fn finish<T: Sample<Real = f32>, const C: usize>(blend: [f32; C]) -> [T; C] {
-    let scale = if has_alpha::<T>(C) { fast::reciprocal(blend[C - 1].max(1e-30)) } else { 1.0 };
-    from_fn(|c| T::from_real(if c == C - 1 { blend[c] } else { blend[c] * scale }))
+fn blend_down<T: Sample<Real = f32>, const C: usize>([a, b]: [[f32; C]; 2], weights: [f32; 2]) -> [T; C] {
+    // The trace that is added, for free, keeps an alpha of zero from being divided by.
+    let blend: [f32; C] = from_fn(|c| weights[0] * a[c] + (weights[1] * b[c] + 1e-30 * f32::from(c == C - 1)));
+    let scale = if has_alpha::<T>(C) { fast::reciprocal(blend[C - 1]) } else { 1.0 };
+    narrow(from_fn(|c| if c == C - 1 { blend[c] } else { blend[c] * scale }))
 }
 
-/// # Safety
-/// `count` pixels from `start` must be writable, and `is_aligned` must be true only of an address that suits a pack.
+/// [`Sample::to_real`] for a pixel. Four bytes are picked from their word directly, which halves the instructions.
 #[inline(always)]
-unsafe fn store<P: bytemuck::Pod>(start: *mut P, pixels: [P; COLUMNS], count: usize, is_aligned: bool) {
-    // SAFETY: the caller vouches for both.
-    unsafe {
-        if is_aligned && count == COLUMNS {
-            return pack::store(start, pixels);
-        }
-        for (i, &pixel) in pixels.iter().enumerate() {
-            if i < count {
-                *start.add(i) = pixel;
-            }
-        }
+fn widen<T: Sample<Real = f32>, const C: usize>(pixel: [T; C]) -> [f32; C] {
+    match bytemuck::try_cast(pixel) {
+        Ok(word) if C == 4 => from_fn(|c| f32::from_bits(pack::permute(word, WHOLE.to_bits(), 0x7650 + c as u32)) - WHOLE),
+        _ => pixel.map(T::to_real),
+    }
+}
+
+/// [`Sample::from_real`] for a pixel, with the same short cut.
+#[inline(always)]
+fn narrow<T: Sample<Real = f32>, const C: usize>(blend: [f32; C]) -> [T; C] {
+    let pair = |c: usize| pack::permute((blend[c % C] + WHOLE).to_bits(), (blend[(c + 1) % C] + WHOLE).to_bits(), 0x40);
+    match bytemuck::try_cast(pack::permute(pair(0), pair(2), 0x5410)) {
+        Ok(pixel) if C == 4 => pixel,
+        _ => blend.map(T::from_real),
     }
 }
 

@@ -14,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use quad::{Plates, Quad};
 use warpsmith_device::matrix::{Layout, Matrix};
-use warpsmith_device::{Output, Texture, grid, kernel};
+use warpsmith_device::{Output, Texture, grid, kernel, unroll};
 
 /// The shape that a step's three matrices share, and the stride of each.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -39,6 +39,14 @@ impl Shape {
     #[inline(always)]
     fn layout(self, stride: usize) -> Layout {
         Layout { rows: self.rows, columns: self.columns, stride }
+    }
+
+    /// Whether it has cells, no side too long, and room in slices of these lengths. There may be no sources.
+    #[inline(always)]
+    fn fits(self, from: usize, sources: usize, to: usize) -> bool {
+        let holds = |len: usize, stride| self.layout(stride).span() <= len;
+        let sides = (self.rows.wrapping_sub(1) | self.columns.wrapping_sub(1)) < Self::MAX_SIDE;
+        sides & holds(from, self.from) & holds(to, self.to) & ((sources == 0) | holds(sources, self.sources))
     }
 }
 
@@ -89,21 +97,31 @@ pub fn heat_global<T: Real>(from: &[T], sources: &[T], to: Output<T>, shape: Sha
 }
 
 /// One step, in which a thread takes four columns of `ROWS` rows. All its loads are in flight before it needs one.
-#[kernel(T in [f32, f64], ROWS in [1, 2, 4])]
-pub fn heat_packed<T: Real, const ROWS: usize>(from: &[T], sources: &[T], to: Output<T>, shape: Shape, alpha: T) {
-    let plates = Plates::new(from, sources, to, shape);
-    for top in grid::rows(shape.rows.div_ceil(ROWS)).map(|index| (index * ROWS) as i32) {
-        for first in grid::indices(shape.columns.div_ceil(QUAD)).map(|index| (index * QUAD) as i32) {
-            let quad = Quad::clamped(&plates, first);
+///
+/// # Safety
+/// The plates must be as long as `shape` says, and have cells, and no side over [`Shape::MAX_SIDE`]. A thread does so
+/// little that checking would add a third to its instructions.
+#[kernel(T in [f32, f64], ROWS in [2, 4, 8], max_threads = 256)]
+pub unsafe fn heat_packed<T: Real, const ROWS: usize>(from: &[T], sources: &[T], to: Output<T>, shape: Shape, alpha: T) {
+    // SAFETY: the caller vouches for the shape.
+    let plates = unsafe { Plates::new(from, sources, to, shape) };
+    let first = (grid::index() * QUAD).min(shape.columns) as i32;
+    if first as usize == shape.columns {
+        return;
+    }
+    Quad::clamped(&plates, first).specialized(|quad| {
+        for top in grid::rows(shape.rows.div_ceil(ROWS)).map(|index| (index * ROWS) as i32) {
+            unroll(1);
             let rows: [_; ROWS] = from_fn(|row| top + row as i32);
             let (above, below) = (quad.load(top - 1), quad.load(top + ROWS as i32));
             let (cells, sides) = (rows.map(|row| quad.load(row)), rows.map(|row| quad.sides(row)));
             for (index, &row) in rows.iter().enumerate() {
+                unroll(0);
                 let up = if index > 0 { cells[index - 1] } else { above };
                 let down = if index + 1 < ROWS { cells[index + 1] } else { below };
                 let next = quad::relax_all(alpha, [up, cells[index], down], sides[index]);
                 quad.store(row, if sources.is_empty() { next } else { quad::hold_all(next, quad.sources(row)) });
             }
         }
-    }
+    });
 }

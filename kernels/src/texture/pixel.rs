@@ -21,7 +21,7 @@ pub trait Sample: Pod {
 
 /// From here to twice this, the low bits of an `f32` count whole numbers. Adding it converts at the full rate, where
 /// the conversion instructions run at an eighth of that.
-const WHOLE: f32 = (1 << 23) as f32;
+pub(super) const WHOLE: f32 = (1 << 23) as f32;
 
 macro_rules! samples {
     ($($type:ty: $real:ty, $full:expr, |$sample:ident| $to_real:expr, |$value:ident| $from_real:expr;)*) => {$(

@@ -40,12 +40,11 @@ fn a_rod_between_two_sources_settles_into_a_straight_line() {
 }
 
 #[test]
-fn a_plate_taller_than_a_texture_or_a_grid_is_stepped_but_not_through_a_texture() {
+fn a_plate_taller_than_a_texture_is_stepped_but_not_through_a_texture() {
     let stream = stream();
     let mut plate = vec![0.0; 70_000];
     plate[69_999] = 4.0;
-    let one_row_blocks = stream.with_config(Config::new("packed", 1));
-    assert_eq!(diffuse(&one_row_blocks, &plate, 1, Diffusion::steps(1)).unwrap()[69_997..], [0.0, 1.0, 3.0]);
+    assert_eq!(diffuse(&stream, &plate, 1, Diffusion::steps(1)).unwrap()[69_997..], [0.0, 1.0, 3.0]);
     let refused = diffuse(&stream.with_config(Config::new("texture", 32)), &plate, 1, Diffusion::steps(1));
     assert!(matches!(refused, Err(Error::Unsupported(why)) if why.contains("1×70000 exceeds the device's limit of")));
 }

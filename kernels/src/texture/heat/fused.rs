@@ -11,7 +11,7 @@ use super::Shape;
 use super::quad::{Cells, Plates, QUAD, Quad, hold_all, mirror, relax_all};
 use crate::real::Real;
 use core::array::from_fn;
-use warpsmith_device::warp::{self, Source};
+use warpsmith_device::warp::{self, Source, shuffle_full};
 use warpsmith_device::{Output, grid, kernel, unroll};
 
 /// Rows that are loaded together, while the pipeline works on the batch before.
@@ -38,7 +38,9 @@ pub fn heat_fused<T: Real, const STEPS: usize, const HELD: bool>(
 ) {
     const { assert!(STEPS.is_multiple_of(QUAD), "the overlap must be whole lanes") };
     assert!(warp::lanes() == warp::SIZE && HELD != sources.is_empty(), "the launch does not suit the kernel");
-    let plates = Plates::new(from, sources, to, shape);
+    assert!(shape.fits(from.len(), sources.len(), to.len()), "a plate is too short");
+    // SAFETY: the line above has checked.
+    let plates = unsafe { Plates::new(from, sources, to, shape) };
     let left = grid::index() / warp::SIZE as usize * strip_width(STEPS);
     if left >= shape.columns {
         return;
@@ -99,7 +101,8 @@ impl<T: Real, const STEPS: usize, const HELD: bool> Pipeline<T, STEPS, HELD> {
             unroll(0);
             let Stage { up, here, sources: held } = *stage;
             *stage = Stage { up: here, here: down, sources };
-            let sides = [warp::shuffle(here[QUAD - 1], Source::Up(1)), warp::shuffle(here[0], Source::Down(1))];
+            // SAFETY: the kernel has checked that the warp is full.
+            let sides = unsafe { [shuffle_full(here[QUAD - 1], Source::Up(1)), shuffle_full(here[0], Source::Down(1))] };
             let next = relax_all(self.alpha, [up, here, down], sides);
             (down, sources) = (if HELD { hold_all(next, held) } else { next }, held);
         }

@@ -29,7 +29,7 @@ pub(super) fn mirror(index: i32, len: i32) -> i32 {
     (phase as i32).min(2 * len - 1 - phase as i32)
 }
 
-/// A step's three matrices, whose lengths are checked once.
+/// A step's three matrices.
 pub(super) struct Plates<'a, T> {
     from: &'a [T],
     sources: &'a [T],
@@ -40,15 +40,10 @@ pub(super) struct Plates<'a, T> {
 }
 
 impl<'a, T: Real> Plates<'a, T> {
+    /// # Safety
+    /// `shape` must [fit](Shape::fits) the three.
     #[inline(always)]
-    pub(super) fn new(from: &'a [T], sources: &'a [T], to: Output<T>, shape: Shape) -> Self {
-        let holds = |len: usize, stride| shape.layout(stride).span() <= len;
-        let sides = (shape.rows.wrapping_sub(1) | shape.columns.wrapping_sub(1)) < Shape::MAX_SIDE;
-        let has_sources = sources.is_empty() | holds(sources.len(), shape.sources);
-        assert!(
-            sides & holds(from.len(), shape.from) & holds(to.len(), shape.to) & has_sources,
-            "a plate is too short"
-        );
+    pub(super) unsafe fn new(from: &'a [T], sources: &'a [T], to: Output<T>, shape: Shape) -> Self {
         let starts = [from.as_ptr(), sources.as_ptr(), to.as_ptr()].map(pack::is_aligned::<T, QUAD>);
         let strides = (shape.from | shape.sources | shape.to).is_multiple_of(pack::lanes::<T>());
         Self { from, sources, to, shape, aligned: starts[0] & starts[1] & starts[2] & strides }
@@ -81,6 +76,12 @@ impl<'a, T: Real> Quad<'a, T> {
         let len = plates.shape.columns as i32;
         let is_pack = plates.aligned & (first >= 0) & (first % QUAD as i32 == 0) & (first <= len - QUAD as i32);
         Self { plates, first, columns: from_fn(|i| within(first + i as i32, len) as u32), is_pack }
+    }
+
+    /// Calls `work` from one of two places, so that the compiler gives the usual, packed case code of its own.
+    #[inline(always)]
+    pub(super) fn specialized(self, work: impl Fn(Self)) {
+        if self.is_pack { work(Self { is_pack: true, ..self }) } else { work(Self { is_pack: false, ..self }) }
     }
 
     /// Its cells in a row, which is clamped to the plate.
@@ -131,7 +132,7 @@ impl<'a, T: Real> Quad<'a, T> {
 
     #[inline(always)]
     fn read(&self, row: *const T) -> Cells<T> {
-        // SAFETY: `row` starts a row of a checked plate, the columns are within it, and a pack is aligned.
+        // SAFETY: `row` starts a row of the plate, the columns are within it, and a pack is aligned.
         unsafe {
             if self.is_pack {
                 pack::load(row.add(self.columns[0] as usize))

@@ -25,10 +25,10 @@ pub(crate) fn describe() -> Op {
     let variants = |device: &Device, dtype| {
         let waves = [8, 16, 32, 64].map(|blocks| Some(blocks * device.properties().multiprocessors));
         let fused = Variant::new(fused_config(dtype)).with_blocks([32, 64, 128, 256], depths(dtype, false));
-        let blocks = [(32, 2), (32, 4), (32, 8), (64, 2), (64, 4), (128, 1), (128, 2), (256, 1), (256, 2), (512, 1)];
+        let blocks = [(32, 2), (32, 4), (32, 8), (64, 2), (64, 4), (128, 1), (128, 2), (256, 1)];
         let mut variants = vec![
             fused.with_grids([None].into_iter().chain(waves)),
-            Variant::new(packed_config()).with_blocks(blocks, &[1, 2, 4]),
+            Variant::new(packed_config()).with_blocks(blocks, &[2, 4, 8]),
             thread_for_each("global", (32, 8)),
         ];
         variants.extend((dtype == DType::F32).then(|| thread_for_each("texture", (32, 8))));

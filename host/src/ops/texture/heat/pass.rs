@@ -25,7 +25,7 @@ pub(super) fn fused_config(dtype: DType) -> Config {
 }
 
 pub(super) fn packed_config() -> Config {
-    Config::new("packed", (64, 2)).with_items(2)
+    Config::new("packed", (128, 1)).with_items(4)
 }
 
 /// One launch over the plate.
@@ -88,7 +88,8 @@ impl<'a, T: Real> Stepper<'a, T> {
         match *pass {
             Pass::Single { kernel, block, cells: [across, down] } => {
                 let launch = Launch::covering(columns.div_ceil(across), rows.div_ceil(down), block);
-                // SAFETY: in a two-dimensional launch each cell has one thread, and the kernels check their bounds.
+                // SAFETY: in a two-dimensional launch each cell has one thread. The shape comes from the matrices
+                // themselves, and `heat` has checked its sides.
                 unsafe { KERNELS.launch(stream, kernel, launch, (from, sources, to, shape, alpha)) }
             }
             Pass::Fused { kernel, steps, warps, blocks } => {
@@ -120,9 +121,9 @@ fn single<T: Real>(config: &Config) -> Result<Pass<T>> {
     let (kernel, cells) = match (&*config.variant, config.items) {
         _ if config.block.z != 1 => return Err(config.unsupported()),
         ("global", 1) => (kernels::heat_global::<T>(), [1, 1]),
-        ("packed", 1) => (kernels::heat_packed::<T, 1>(), [QUAD, 1]),
         ("packed", 2) => (kernels::heat_packed::<T, 2>(), [QUAD, 2]),
         ("packed", 4) => (kernels::heat_packed::<T, 4>(), [QUAD, 4]),
+        ("packed", 8) => (kernels::heat_packed::<T, 8>(), [QUAD, 8]),
         _ => return Err(config.unsupported()),
     };
     Ok(Pass::Single { kernel, block: config.block, cells })
