@@ -130,7 +130,9 @@ fn blend_down<T: Sample<Real = f32>, const C: usize>([a, b]: [[f32; C]; 2], weig
 #[inline(always)]
 fn widen<T: Sample<Real = f32>, const C: usize>(pixel: [T; C]) -> [f32; C] {
     match bytemuck::try_cast(pixel) {
-        Ok(word) if C == 4 => from_fn(|c| f32::from_bits(pack::permute(word, WHOLE.to_bits(), 0x7650 + c as u32)) - WHOLE),
+        Ok(word) if C == 4 => {
+            from_fn(|c| f32::from_bits(pack::permute(word, WHOLE.to_bits(), 0x7650 + c as u32)) - WHOLE)
+        }
         _ => pixel.map(T::to_real),
     }
 }

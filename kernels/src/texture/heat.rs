@@ -102,7 +102,13 @@ pub fn heat_global<T: Real>(from: &[T], sources: &[T], to: Output<T>, shape: Sha
 /// The plates must be as long as `shape` says, and have cells, and no side over [`Shape::MAX_SIDE`]. A thread does so
 /// little that checking would add a third to its instructions.
 #[kernel(T in [f32, f64], ROWS in [2, 4, 8], max_threads = 256)]
-pub unsafe fn heat_packed<T: Real, const ROWS: usize>(from: &[T], sources: &[T], to: Output<T>, shape: Shape, alpha: T) {
+pub unsafe fn heat_packed<T: Real, const ROWS: usize>(
+    from: &[T],
+    sources: &[T],
+    to: Output<T>,
+    shape: Shape,
+    alpha: T,
+) {
     // SAFETY: the caller vouches for the shape.
     let plates = unsafe { Plates::new(from, sources, to, shape) };
     let first = (grid::index() * QUAD).min(shape.columns) as i32;

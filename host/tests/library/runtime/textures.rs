@@ -62,6 +62,49 @@ fn bytes_read_from_0_to_1_and_blend_between_centres() {
     assert!(read[0] == 1.0 && (read[1] - 0.25).abs() < 1.0 / 256.0, "{read:?}");
 }
 
+/// Checks every axis of a texture whose texels rise 0, 4, 8, 12 along it, at 5¼ texels from the start.
+fn addresses_every_axis<const D: usize>(address: Address, filter: Filter, expected: f32) {
+    for axis in 0..D {
+        let texels: Vec<f32> = (0..1 << (2 * D)).map(|index: u8| f32::from((index >> (2 * axis)) % 4 * 4)).collect();
+        let point = std::array::from_fn(|along| if along == axis { 5.25 / 4.0 } else { 0.375 });
+        let sampling = Sampling::default().normalized_coordinates().address(address).filter(filter);
+        assert_eq!(
+            sample([4; D], &texels, sampling, &[point]),
+            [expected],
+            "{address:?}, {filter:?}, axis {axis} of {D}"
+        );
+    }
+}
+
+#[test]
+fn every_address_mode_and_filter_works_along_every_axis() {
+    let modes = [
+        (Address::Clamp, 12.0, 12.0),
+        (Address::Border, 0.0, 0.0),
+        (Address::Wrap, 4.0, 3.0),
+        (Address::Mirror, 8.0, 9.0),
+    ];
+    for (address, nearest, linear) in modes {
+        for (filter, expected) in [(Filter::Nearest, nearest), (Filter::Linear, linear)] {
+            addresses_every_axis::<1>(address, filter, expected);
+            addresses_every_axis::<2>(address, filter, expected);
+            addresses_every_axis::<3>(address, filter, expected);
+        }
+    }
+}
+
+#[test]
+fn narrow_integers_read_as_shares_of_their_range_and_wide_ones_as_themselves() {
+    fn ends<T: Texel>(texels: [T; 2]) -> Vec<f32> {
+        sample([2], &texels, Sampling::default(), &[[0.5], [1.5]])
+    }
+    assert_eq!(ends([0, u16::MAX]), [0.0, 1.0]);
+    assert_eq!(ends([[i8::MIN, 0], [i8::MAX, 0]]), [-1.0, 1.0]);
+    assert_eq!(ends([[-i16::MAX; 4], [i16::MAX; 4]]), [-1.0, 1.0]);
+    // The kernel stores the bits that it fetched.
+    assert_eq!(ends([2.5f32.to_bits(), 7f32.to_bits()]), [2.5, 7.0]);
+}
+
 #[test]
 fn a_texture_that_the_hardware_would_misread_is_refused() {
     let (stream, plain) = (stream(), Sampling::default());

@@ -102,7 +102,8 @@ impl<T: Real, const STEPS: usize, const HELD: bool> Pipeline<T, STEPS, HELD> {
             let Stage { up, here, sources: held } = *stage;
             *stage = Stage { up: here, here: down, sources };
             // SAFETY: the kernel has checked that the warp is full.
-            let sides = unsafe { [shuffle_full(here[QUAD - 1], Source::Up(1)), shuffle_full(here[0], Source::Down(1))] };
+            let sides =
+                unsafe { [shuffle_full(here[QUAD - 1], Source::Up(1)), shuffle_full(here[0], Source::Down(1))] };
             let next = relax_all(self.alpha, [up, here, down], sides);
             (down, sources) = (if HELD { hold_all(next, held) } else { next }, held);
         }

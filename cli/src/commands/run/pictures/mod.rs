@@ -7,40 +7,11 @@ mod plate;
 pub mod resample;
 pub mod volume;
 
-use std::str::FromStr;
-
 use warpsmith::Stream;
 
 use crate::error::{Error, Result};
 use crate::files::{Array, Dtype, Kind, Order};
 use crate::units;
-
-/// `--size`: `WxH`, or `Wx` or `xH` to keep the proportions.
-#[derive(Clone, Copy)]
-pub struct Size([Option<usize>; 2]);
-
-impl FromStr for Size {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const FORMS: &str = "give a width and a height from 1 up, as in 800x600; 800x or x600 keeps the proportions";
-        let side = |text: &str| match text.parse::<u32>() {
-            _ if text.is_empty() => Ok(None),
-            Ok(side @ 1..) => Ok(Some(side as usize)),
-            _ => Err(FORMS),
-        };
-        let (width, height) = text.split_once(['x', 'X', '×']).filter(|sides| *sides != ("", "")).ok_or(FORMS)?;
-        Ok(Self([side(width)?, side(height)?]))
-    }
-}
-
-impl Size {
-    /// The width and height, for a picture that is now of this width and height.
-    fn of(self, now: [usize; 2]) -> [usize; 2] {
-        let scale = |axis: usize| self.0[axis].map_or(1.0, |side| side as f64 / now[axis] as f64);
-        [0, 1].map(|axis| self.0[axis].unwrap_or(((now[axis] as f64 * scale(1 - axis)).round() as usize).max(1)))
-    }
-}
 
 /// Zeros for a result of this shape, unless the host or the device has no room for them.
 fn result_array(stream: &Stream, dtype: Dtype, shape: &[usize]) -> Result<Array> {
@@ -74,13 +45,6 @@ fn narrowed(blend: Array, dtype: Dtype) -> Array {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_missing_side_keeps_the_proportions() {
-        let size = |text: &str| text.parse::<Size>().map(|size| size.of([400, 300]));
-        assert_eq!(["8x9", "100x", "x600", "1x"].map(size), [Ok([8, 9]), Ok([100, 75]), Ok([800, 600]), Ok([1, 1])]);
-        assert!(["x", "800", "0x5", "-1x5", "1x2x3"].map(size).iter().all(Result::is_err));
-    }
 
     #[test]
     fn an_overshoot_stops_at_the_end_of_an_integers_range() {

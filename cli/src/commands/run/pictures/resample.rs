@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use warpsmith::Stream;
 use warpsmith::texture::{self, Interpolation, Resampling, Sample};
 
-use super::{Size, narrowed, result_array};
+use super::{narrowed, result_array};
 use crate::commands::run::job::Job;
+use crate::commands::run::size::NewSize;
 use crate::error::{Error, Result};
 use crate::files::{Array, Dtype};
 
@@ -16,7 +17,7 @@ pub struct Resize {
     source: Source,
     /// The new width and height; 800x or x600 keeps the proportions
     #[arg(long, value_name = "WxH")]
-    size: Size,
+    size: NewSize,
 }
 
 #[derive(clap::Args)]

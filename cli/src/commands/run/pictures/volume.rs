@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use warpsmith::texture::{Viewpoint, Volume};
 
 use super::colors::{self, Coloring, Colors};
-use super::{Size, narrowed, result_array};
+use super::{narrowed, result_array};
 use crate::commands::run::job::Job;
 use crate::commands::run::numbers::{finite, list};
+use crate::commands::run::size::NewSize;
 use crate::error::{Error, Result};
 use crate::files::Dtype;
 
@@ -29,7 +30,7 @@ pub struct Args {
     spacing: [f64; 3],
     /// The result's width and height [default: a pixel for each voxel]
     #[arg(long, value_name = "WxH")]
-    size: Option<Size>,
+    size: Option<NewSize>,
     /// The value of a pixel that misses the volume [default: the volume's least]
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     fill: Option<f32>,
