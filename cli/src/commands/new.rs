@@ -44,7 +44,7 @@ const FILES: &[(&str, &str)] = files![
     "Cargo.lock" from "../Cargo.lock",
 ];
 
-/// Each package that a template names as `@package@`, and its folder in this repository.
+/// Each package that a template names as `@@package@@`, and its folder in this repository.
 const PACKAGES: &[(&str, &str)] = &[
     ("warpsmith", "host"),
     ("warpsmith-build", "toolchain/build"),
@@ -95,15 +95,14 @@ fn write_project(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
     Ok(())
 }
 
-/// Replaces each `@word@`. One pass, so that an `@` in a path or a URL is left alone.
+/// Replaces each package's mark, and `@@name@@`. One pass, so that whatever a path or a URL holds is left alone.
 fn fill(template: &str, name: &str, source: &Source) -> String {
     let piece = |(place, text): (usize, &str)| match PACKAGES.iter().find(|(package, _)| *package == text) {
         _ if place % 2 == 0 => text.to_owned(),
         Some((_, folder)) => source.dependency(folder),
-        None if text == "name" => name.to_owned(),
-        None => format!("@{text}@"),
+        None => name.to_owned(),
     };
-    template.split('@').enumerate().map(piece).collect()
+    template.split("@@").enumerate().map(piece).collect()
 }
 
 /// The nearest name to the folder's that cargo accepts.

@@ -20,6 +20,7 @@ fn a_project_points_at_the_checkout_that_built_the_program() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().canonicalize().unwrap();
     let patch = format!("rustc_codegen_nvvm = {{ path = \"{}/toolchain/backend\" }}", root.display());
     assert!(manifest(&sandbox, "deep/Fast.Sum").contains(&patch));
+    assert_eq!(sandbox.read("deep/Fast.Sum/Cargo.lock"), fs::read(root.join("Cargo.lock")).unwrap());
 }
 
 #[test]
