@@ -57,7 +57,6 @@ pub fn partials<T: Pod + Sync, R: Send, const N: usize>(
 #[derive(Clone, Copy, PartialEq)]
 enum Start {
     Unspecified,
-    #[cfg_attr(not(feature = "ops"), expect(dead_code))]
     Uploaded,
 }
 

@@ -89,6 +89,7 @@ impl<'a, T: Pod> Argument<'a, T> for T {
 
 macro_rules! arguments {
     ($($method:ident: $parameter:ty = $($argument:ty)|*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
         impl<'a, T: Pod> Argument<'a, $parameter> for $argument {
             fn add_to(self, arguments: &mut Arguments<'a>) {
                 arguments.$method(self);
@@ -104,6 +105,7 @@ arguments! {
     pointer_mut: *mut T = &'a mut Buffer<T> | ViewMut<'a, T>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<'a, T: Texel, const D: usize> Argument<'a, warpsmith_device::Texture<T::Sample, D>> for &'a Texture<T, D> {
     fn add_to(self, arguments: &mut Arguments<'a>) {
         arguments.texture(self);
