@@ -52,14 +52,9 @@ pub trait Element: warpsmith_device::Element<Sum: Scalar> + Scalar {}
 impl<T: warpsmith_device::Element<Sum: Scalar> + Scalar> Element for T {}
 
 /// `f32` or `f64`.
-pub trait Float: Element + warpsmith_kernels::reduction::histogram::Float {}
+pub trait Float: Element + warpsmith_kernels::float::Float {}
 impl Float for f32 {}
 impl Float for f64 {}
-
-/// A float type of the simulations: `f32` or `f64`.
-pub trait Real: warpsmith_kernels::real::Real + Element {}
-impl Real for f32 {}
-impl Real for f64 {}
 
 const ELEMENTS: [DType; 5] = [DType::F32, DType::F64, DType::I32, DType::U32, DType::I64];
 

@@ -7,11 +7,11 @@
 // `cuda_std::println!` formats on the heap.
 extern crate alloc;
 
+pub mod float;
 pub mod lessons;
 pub mod matrix;
 pub mod nbody;
 pub mod raytrace;
-pub mod real;
 pub mod reduction;
 pub mod texture;
 pub mod vector;

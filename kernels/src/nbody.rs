@@ -3,7 +3,7 @@
 //! `softening` is the square of the softening length. It is added to every squared distance, so a body's pull on
 //! itself is zero and needs no test.
 
-use crate::real::Real;
+use crate::float::Float;
 use core::array::from_fn;
 use cuda_std::thread;
 use warpsmith_device::{Output, Shared, block, grid, kernel, unroll};
@@ -16,14 +16,14 @@ pub const RUN: usize = 64;
 
 /// The way from `body` to `other`, and the reciprocal of its softened length.
 #[inline(always)]
-fn separation<T: Real>(body: Vector<T>, other: Vector<T>, softening: T) -> ([T; 3], T) {
+fn separation<T: Float>(body: Vector<T>, other: Vector<T>, softening: T) -> ([T; 3], T) {
     let [x, y, z] = from_fn(|axis| other[axis] - body[axis]);
     ([x, y, z], (softening + x * x + y * y + z * z).reciprocal_root())
 }
 
 /// Adds the pull of `other` on `body`: thirteen instructions in `f32`.
 #[inline(always)]
-fn pull<T: Real>(sum: [T; 3], body: Vector<T>, other: Vector<T>, softening: T) -> [T; 3] {
+fn pull<T: Float>(sum: [T; 3], body: Vector<T>, other: Vector<T>, softening: T) -> [T; 3] {
     let (way, nearness) = separation(body, other, softening);
     let strength = (other[3] * nearness) * (nearness * nearness);
     from_fn(|axis| sum[axis] + strength * way[axis])
@@ -31,13 +31,13 @@ fn pull<T: Real>(sum: [T; 3], body: Vector<T>, other: Vector<T>, softening: T) -
 
 /// A body, or beyond the last a massless one.
 #[inline(always)]
-fn body_at<T: Real>(bodies: &[Vector<T>], index: usize) -> Vector<T> {
+fn body_at<T: Float>(bodies: &[Vector<T>], index: usize) -> Vector<T> {
     bodies.get(index).copied().unwrap_or([T::ZERO; 4])
 }
 
 /// Brings all the bodies through `tile`, and calls `visit` with the index of each tile's first.
 #[inline(always)]
-fn each_tile<T: Real>(bodies: &[Vector<T>], tile: Shared<Vector<T>>, mut visit: impl FnMut(usize)) {
+fn each_tile<T: Float>(bodies: &[Vector<T>], tile: Shared<Vector<T>>, mut visit: impl FnMut(usize)) {
     for first in grid::Stride::new(0, bodies.len(), tile.len()) {
         for place in block::indices(tile.len()) {
             tile.set(place, body_at(bodies, first + place));
@@ -50,7 +50,7 @@ fn each_tile<T: Real>(bodies: &[Vector<T>], tile: Shared<Vector<T>>, mut visit: 
 
 /// A thread for each body, which reads all the others from global memory.
 #[kernel(T in [f32, f64])]
-pub fn gravity_global<T: Real>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
+pub fn gravity_global<T: Float>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
     for i in grid::indices(bodies.len().min(accelerations.len())) {
         let [x, y, z] = bodies.iter().fold([T::ZERO; 3], |sum, &other| pull(sum, bodies[i], other, softening));
         accelerations.set(i, [x, y, z, T::ZERO]);
@@ -59,7 +59,7 @@ pub fn gravity_global<T: Real>(bodies: &[Vector<T>], softening: T, accelerations
 
 /// A thread for each body. The block shares each tile of the others, in its dynamic shared memory.
 #[kernel(T in [f32, f64])]
-pub fn gravity_textbook<T: Real>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
+pub fn gravity_textbook<T: Float>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
     let (tile, i) = (Shared::dynamic(), grid::index());
     let (body, mut sum) = (body_at(bodies, i), [T::ZERO; 3]);
     each_tile(bodies, tile, |_| {
@@ -78,7 +78,7 @@ pub fn gravity_textbook<T: Real>(bodies: &[Vector<T>], softening: T, acceleratio
 /// That leaves too few threads to fill a GPU, so the rows of a block take the same bodies and share out the others:
 /// [`RUN`] of each tile to a row. The dynamic shared memory must hold that tile, and a vector for each thread.
 #[kernel((T, ITEMS) in [(f32, 1), (f32, 2), (f32, 4), (f32, 8), (f64, 1), (f64, 2)], max_threads = 512)]
-pub fn gravity<T: Real, const ITEMS: usize>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
+pub fn gravity<T: Float, const ITEMS: usize>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
     let (x, width) = (thread::thread_idx_x() as usize, thread::block_dim_x() as usize);
     let (y, height) = (thread::thread_idx_y() as usize, thread::block_dim_y() as usize);
     let tile = Shared::<Vector<T>>::dynamic();
@@ -114,7 +114,7 @@ pub fn gravity<T: Real, const ITEMS: usize>(bodies: &[Vector<T>], softening: T, 
 ///
 /// Energy drift is a small difference of such sums, so the tiles' shares are added in `f64`.
 #[kernel(T in [f32, f64])]
-pub fn potential<T: Real>(bodies: &[Vector<T>], softening: T, depths: Output<f64>) {
+pub fn potential<T: Float>(bodies: &[Vector<T>], softening: T, depths: Output<f64>) {
     let (tile, i) = (Shared::dynamic(), grid::index());
     let (body, mut depth) = (body_at(bodies, i), 0.0);
     each_tile(bodies, tile, |first| {
@@ -129,7 +129,7 @@ pub fn potential<T: Real>(bodies: &[Vector<T>], softening: T, depths: Output<f64
 
 /// The parts of a leapfrog step: speeds each body up for the time `kick`, then moves it for the time `drift`.
 #[kernel(T in [f32, f64])]
-pub fn kick_and_drift<T: Real>(
+pub fn kick_and_drift<T: Float>(
     accelerations: &[Vector<T>],
     kick: T,
     velocities: Output<Vector<T>>,

@@ -20,7 +20,7 @@ mod system;
 pub(super) use describe::describe;
 pub use system::{Body, Energy, Gravity, System};
 
-use super::{KERNELS, Real};
+use super::{Float, KERNELS};
 use crate::error::require;
 use crate::op::DType;
 use crate::{Config, Dim3, Launch, Result, Stream, View, ViewMut};
@@ -30,7 +30,7 @@ use warpsmith_kernels::nbody::{self as kernels, RUN, Vector};
 ///
 /// A pair pulls as if `softening` were a further side of its distance: `mass · d / (|d|² + softening²)^1.5`. It must be
 /// large enough for `mass / softening³` to be a finite `T`. Every run gives the same bits with the same launch shape.
-pub fn accelerations<'a, T: Real>(
+pub fn accelerations<'a, T: Float>(
     stream: &Stream,
     bodies: impl Into<View<'a, [T; 4]>>,
     softening: T,

@@ -1,6 +1,6 @@
 use crate::{check, refusal, stream};
 use std::f64::consts::TAU;
-use warpsmith::Real;
+use warpsmith::Float;
 use warpsmith::nbody::{self, Body, Gravity, System};
 
 const G: f64 = 6.674e-11;
@@ -16,7 +16,7 @@ fn sun_and_earth() -> ([Body; 2], f64) {
 }
 
 /// How far from its start the Earth is after a year of so many steps, in orbit radii, and the energy's drift.
-fn orbit<T: Real>(steps: usize) -> (f64, f64) {
+fn orbit<T: Float>(steps: usize) -> (f64, f64) {
     let (stream, (bodies, year)) = (stream(), sun_and_earth());
     let mut system = System::<T>::new(&stream, &bodies, Gravity::default().constant(G).softening(0.0)).unwrap();
     let before = system.energy(&stream).unwrap().total();

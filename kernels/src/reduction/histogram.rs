@@ -3,9 +3,10 @@
 //! A block counts in shared memory, with a copy of every counter for each lane of a warp where they fit. The lanes then
 //! never meet on a counter or on a bank, so data that is all one value counts as fast as any other.
 
+use crate::float::Float;
 use bytemuck::{Pod, Zeroable};
 use cuda_std::GpuFloat;
-use warpsmith_device::{Element, Output, Shared, block, kernel, shared, skeleton, warp};
+use warpsmith_device::{Output, Shared, block, kernel, shared, skeleton, warp};
 
 /// The counters that a block keeps in shared memory.
 const COUNTERS: u32 = 256 * warp::SIZE;
@@ -115,7 +116,7 @@ impl Bins {
     #[inline(always)]
     pub fn edge<T: Float>(self, bin: u32) -> T {
         // Fusing with zero keeps the product from fusing with `low`, so the GPU rounds it as the host does.
-        T::nearest(GpuFloat::mul_add(f64::from(bin), self.width, 0.0) + self.low)
+        T::from_f64(GpuFloat::mul_add(f64::from(bin), self.width, 0.0) + self.low)
     }
 }
 
@@ -133,7 +134,7 @@ impl<T: Float> Finder<T> {
     #[inline(always)]
     fn new(bins: Bins) -> Self {
         let doubt = 8.0 * T::GAP * bins.low.abs().max(bins.high.abs()) / bins.width;
-        let [low, high, scale, doubt] = [bins.low, bins.high, 1.0 / bins.width, doubt].map(T::nearest);
+        let [low, high, scale, doubt] = [bins.low, bins.high, 1.0 / bins.width, doubt].map(T::from_f64);
         Self { bins, low, high, scale, doubt }
     }
 
@@ -145,7 +146,7 @@ impl<T: Float> Finder<T> {
         let (estimate, last) = ((value - self.low) * self.scale, self.bins.count as u32 - 1);
         let mut bin = estimate.truncate().min(last);
         // Written so that an estimate that overflowed to NaN is doubted too.
-        let certain = (estimate - GpuFloat::floor(estimate) - T::nearest(0.5)).abs() < T::nearest(0.5) - self.doubt;
+        let certain = (estimate.fraction() - T::from_f64(0.5)).magnitude() < T::from_f64(0.5) - self.doubt;
         if !certain {
             while bin > 0 && value < self.bins.edge(bin) {
                 warpsmith_device::unroll(1);
@@ -159,30 +160,3 @@ impl<T: Float> Finder<T> {
         Some(bin)
     }
 }
-
-/// `f32` or `f64`.
-pub trait Float: Element + GpuFloat + core::ops::Sub<Output = Self> + core::ops::Mul<Output = Self> {
-    /// The gap between 1 and the next value.
-    const GAP: f64;
-    /// The nearest value of this type.
-    fn nearest(value: f64) -> Self;
-    /// The whole part, saturated.
-    fn truncate(self) -> u32;
-}
-
-macro_rules! floats {
-    ($($type:ty),*) => {$(
-        impl Float for $type {
-            const GAP: f64 = <$type>::EPSILON as f64;
-            #[inline(always)]
-            fn nearest(value: f64) -> Self {
-                value as Self
-            }
-            #[inline(always)]
-            fn truncate(self) -> u32 {
-                self as u32
-            }
-        }
-    )*};
-}
-floats!(f32, f64);

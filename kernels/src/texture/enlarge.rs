@@ -13,7 +13,7 @@ pub const COLUMNS: usize = 4;
 
 /// Enlarges pixels of `C` channels. Along x a thread takes [`COLUMNS`] columns, and along y `band` rows.
 #[kernel(T in [u8, u16], C in [1, 2, 3, 4], max_threads = 512)]
-pub fn enlarge<T: Sample<Real = f32>, const C: usize>(from: &[T], to: Output<T>, frames: Frames, band: u32) {
+pub fn enlarge<T: Sample<Float = f32>, const C: usize>(from: &[T], to: Output<T>, frames: Frames, band: u32) {
     assert!(frames.can_enlarge::<T, C>(from.as_ptr(), from.len(), to.len()), "the pictures do not suit the kernel");
     let Frames { from: source, to: result } = frames;
     let rows_are_aligned = pack::is_aligned::<[T; C], COLUMNS>(to.as_ptr().cast())
@@ -68,7 +68,7 @@ struct Strip<P> {
     is_aligned: bool,
 }
 
-impl<T: Sample<Real = f32>, const C: usize> Strip<[T; C]> {
+impl<T: Sample<Float = f32>, const C: usize> Strip<[T; C]> {
     /// Writes the rows that lie between two source rows, and tells whether any come after.
     ///
     /// # Safety
@@ -108,7 +108,7 @@ impl Frames {
 
 /// Blends two pixels, each weighted by its alpha too.
 #[inline(always)]
-fn blend_pair<T: Sample<Real = f32>, const C: usize>(pair: [[T; C]; 2], weights: [f32; 2]) -> [f32; C] {
+fn blend_pair<T: Sample<Float = f32>, const C: usize>(pair: [[T; C]; 2], weights: [f32; 2]) -> [f32; C] {
     let [a, b] = pair.map(widen);
     if !has_alpha::<T>(C) {
         return from_fn(|c| weights[0] * a[c] + weights[1] * b[c]);
@@ -119,7 +119,7 @@ fn blend_pair<T: Sample<Real = f32>, const C: usize>(pair: [[T; C]; 2], weights:
 
 /// Blends two such blends, undoes the weighting by alpha, and rounds. No weight is negative, so nothing overshoots.
 #[inline(always)]
-fn blend_down<T: Sample<Real = f32>, const C: usize>([a, b]: [[f32; C]; 2], weights: [f32; 2]) -> [T; C] {
+fn blend_down<T: Sample<Float = f32>, const C: usize>([a, b]: [[f32; C]; 2], weights: [f32; 2]) -> [T; C] {
     // The trace that is added, for free, keeps an alpha of zero from being divided by.
     let blend: [f32; C] = from_fn(|c| weights[0] * a[c] + (weights[1] * b[c] + 1e-30 * f32::from(c == C - 1)));
     let scale = if has_alpha::<T>(C) { fast::reciprocal(blend[C - 1]) } else { 1.0 };
@@ -128,7 +128,7 @@ fn blend_down<T: Sample<Real = f32>, const C: usize>([a, b]: [[f32; C]; 2], weig
 
 /// [`Sample::to_real`] for a pixel. Four bytes are picked from their word directly, which halves the instructions.
 #[inline(always)]
-fn widen<T: Sample<Real = f32>, const C: usize>(pixel: [T; C]) -> [f32; C] {
+fn widen<T: Sample<Float = f32>, const C: usize>(pixel: [T; C]) -> [f32; C] {
     match bytemuck::try_cast(pixel) {
         Ok(word) if C == 4 => {
             from_fn(|c| f32::from_bits(pack::permute(word, WHOLE.to_bits(), 0x7650 + c as u32)) - WHOLE)
@@ -139,7 +139,7 @@ fn widen<T: Sample<Real = f32>, const C: usize>(pixel: [T; C]) -> [f32; C] {
 
 /// [`Sample::from_real`] for a pixel, with the same short cut.
 #[inline(always)]
-fn narrow<T: Sample<Real = f32>, const C: usize>(blend: [f32; C]) -> [T; C] {
+fn narrow<T: Sample<Float = f32>, const C: usize>(blend: [f32; C]) -> [T; C] {
     let pair = |c: usize| pack::permute((blend[c % C] + WHOLE).to_bits(), (blend[(c + 1) % C] + WHOLE).to_bits(), 0x40);
     match bytemuck::try_cast(pack::permute(pair(0), pair(2), 0x5410)) {
         Ok(pixel) if C == 4 => pixel,

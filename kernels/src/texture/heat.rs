@@ -9,7 +9,7 @@ mod quad;
 pub use fused::{heat_fused, strip_width};
 pub use quad::QUAD;
 
-use crate::real::Real;
+use crate::float::Float;
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use quad::{Plates, Quad};
@@ -52,19 +52,19 @@ impl Shape {
 
 /// A cell's next value. Opposite neighbours are added first, so a mirrored plate gives mirrored bits.
 #[inline(always)]
-pub fn relax<T: Real>(alpha: T, here: T, [left, right, up, down]: [T; 4]) -> T {
+pub fn relax<T: Float>(alpha: T, here: T, [left, right, up, down]: [T; 4]) -> T {
     here + alpha * ((left + right) + (up + down) - T::from(4.0) * here)
 }
 
 /// `value`, unless the cell has a source.
 #[inline(always)]
-pub fn hold<T: Real>(value: T, source: T) -> T {
+pub fn hold<T: Float>(value: T, source: T) -> T {
     if source.is_nan() { value } else { source }
 }
 
 /// Gives each cell a thread, which stores `next(row, column)`.
 #[inline(always)]
-fn each_cell<T: Real>(sources: &[T], to: Output<T>, shape: Shape, next: impl Fn(usize, usize) -> T) {
+fn each_cell<T: Float>(sources: &[T], to: Output<T>, shape: Shape, next: impl Fn(usize, usize) -> T) {
     let to = Matrix::output(to, shape.layout(shape.to));
     for row in grid::rows(shape.rows) {
         for column in grid::indices(shape.columns) {
@@ -86,7 +86,7 @@ pub fn heat_texture(from: Texture<f32, 2>, sources: &[f32], to: Output<f32>, sha
 
 /// One step through global memory.
 #[kernel(T in [f32, f64])]
-pub fn heat_global<T: Real>(from: &[T], sources: &[T], to: Output<T>, shape: Shape, alpha: T) {
+pub fn heat_global<T: Float>(from: &[T], sources: &[T], to: Output<T>, shape: Shape, alpha: T) {
     let from = Matrix::input(from, shape.layout(shape.from));
     each_cell(sources, to, shape, |row, column| {
         let (left, right) = (column.saturating_sub(1), (column + 1).min(shape.columns - 1));
@@ -102,7 +102,7 @@ pub fn heat_global<T: Real>(from: &[T], sources: &[T], to: Output<T>, shape: Sha
 /// The plates must be as long as `shape` says, and have cells, and no side over [`Shape::MAX_SIDE`]. A thread does so
 /// little that checking would add a third to its instructions.
 #[kernel(T in [f32, f64], ROWS in [2, 4, 8], max_threads = 256)]
-pub unsafe fn heat_packed<T: Real, const ROWS: usize>(
+pub unsafe fn heat_packed<T: Float, const ROWS: usize>(
     from: &[T],
     sources: &[T],
     to: Output<T>,

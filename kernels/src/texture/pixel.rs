@@ -1,6 +1,6 @@
 //! Pixels of one to four samples, and the form in which they can be blended.
 
-use crate::real::Real;
+use crate::float::Float;
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use warpsmith_device::matrix::Layout;
@@ -9,14 +9,14 @@ use warpsmith_device::{Number, Output};
 /// One channel of a pixel: `u8`, `u16`, `f32` or `f64`.
 pub trait Sample: Pod {
     /// The type in which samples are blended.
-    type Real: Real;
+    type Float: Float;
     /// The greatest level of an integer. A float has none, and its channels are all alike: none is alpha.
     const FULL: Option<f32>;
 
     /// The same value.
-    fn to_real(self) -> Self::Real;
+    fn to_real(self) -> Self::Float;
     /// The nearest sample. For an integer, `value` must be within its range.
-    fn from_real(value: Self::Real) -> Self;
+    fn from_real(value: Self::Float) -> Self;
 }
 
 /// From here to twice this, the low bits of an `f32` count whole numbers. Adding it converts at the full rate, where
@@ -26,7 +26,7 @@ pub(super) const WHOLE: f32 = (1 << 23) as f32;
 macro_rules! samples {
     ($($type:ty: $real:ty, $full:expr, |$sample:ident| $to_real:expr, |$value:ident| $from_real:expr;)*) => {$(
         impl Sample for $type {
-            type Real = $real;
+            type Float = $real;
             const FULL: Option<f32> = $full;
             #[inline(always)]
             fn to_real(self) -> $real {
@@ -61,7 +61,7 @@ pub const fn has_alpha<T: Sample>(channels: usize) -> bool {
 
 /// A pixel that can be blended. Alpha is always in the last place, and the colours have been multiplied by it, so that
 /// what cannot be seen leaves no fringe.
-pub type Color<T> = [<T as Sample>::Real; 4];
+pub type Color<T> = [<T as Sample>::Float; 4];
 
 /// Where a picture's samples lie: row by row, with each pixel's channels together.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -106,17 +106,17 @@ impl Frame {
     #[inline(always)]
     pub(super) fn load<T: Sample>(self, samples: &[T], x: usize, y: usize) -> Color<T> {
         let sample = |channel: usize| samples[self.offset(x, y) + channel].to_real();
-        let [r, g, b, a] = self.places::<T>().map(|channel| channel.map_or(T::Real::ZERO, sample));
+        let [r, g, b, a] = self.places::<T>().map(|channel| channel.map_or(T::Float::ZERO, sample));
         if has_alpha::<T>(self.channels) { [r * a, g * a, b * a, a] } else { [r, g, b, a] }
     }
 
     /// Writes a blend, cutting off whatever overshoots an integer's range.
     #[inline(always)]
     pub(super) fn store<T: Sample>(self, samples: Output<T>, x: usize, y: usize, mut color: Color<T>) {
-        let zero = T::Real::ZERO;
+        let zero = T::Float::ZERO;
         if has_alpha::<T>(self.channels) {
             let [r, g, b, a] = color;
-            let scale = if a > zero { T::Real::from(1.0) / a } else { zero };
+            let scale = if a > zero { T::Float::from(1.0) / a } else { zero };
             color = [r * scale, g * scale, b * scale, a];
         }
         let within = |value, full| {

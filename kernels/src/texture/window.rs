@@ -1,6 +1,6 @@
 //! Which source pixels make up a result, and with what weights.
 
-use crate::real::Real;
+use crate::float::Float;
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::GpuFloat;
@@ -20,7 +20,7 @@ impl Filter {
     pub const BICUBIC: Self = Self(2);
 
     #[inline(always)]
-    fn weight<R: Real>(self, distance: R) -> R {
+    fn weight<R: Float>(self, distance: R) -> R {
         let (x, n) = (distance.magnitude(), R::from);
         match self {
             Self::BILINEAR if x < n(1.0) => n(1.0) - x,
@@ -42,7 +42,7 @@ pub(super) struct Window<R> {
     pitch: R,
 }
 
-impl<R: Real> Window<R> {
+impl<R: Float> Window<R> {
     /// The filter centred on `at` and made `stretch` times as wide, cut off at the ends of `0..len`.
     ///
     /// Positions are `f64`, since an `f32` would be a hundredth of a pixel out at the far side of a panorama.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use warpsmith::nbody::{Body, Gravity, System};
-use warpsmith::{Real, Stream};
+use warpsmith::{Float, Stream};
 
 use super::job::Job;
 use super::numbers::finite;
@@ -121,7 +121,7 @@ fn read_bodies(inputs: Vec<ArrayReader>, count: usize) -> Result<Vec<Body>> {
 }
 
 /// The last state, the system's first radius, and how well the energy was kept.
-fn simulate<T: Real>(stream: &Stream, args: &Args, bodies: &[Body]) -> Result<(Vec<Body>, f64, Report)> {
+fn simulate<T: Float>(stream: &Stream, args: &Args, bodies: &[Body]) -> Result<(Vec<Body>, f64, Report)> {
     let gravity = Gravity::default().constant(args.gravity);
     let mut system =
         System::<T>::new(stream, bodies, args.softening.map_or(gravity, |length| gravity.softening(length)))?;

@@ -2,7 +2,7 @@
 
 use super::{accelerations, default_config, items};
 use crate::op::{Case, DType, Expected, Op, Problem, Variant, Work};
-use crate::ops::{Real, in_chunks};
+use crate::ops::{Float, in_chunks};
 use crate::{Config, Device, Result, Stream, ViewMut};
 use std::array::from_fn;
 
@@ -33,7 +33,7 @@ pub(crate) fn describe() -> Op {
         .with_usual_sizes(512, 1 << 17)
 }
 
-fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
+fn case<T: Float>(stream: &Stream, problem: Problem) -> Result<Case> {
     let [len] = problem.size.extents()?;
     let numbers = problem.vector::<T>(stream, 1, len.saturating_mul(4))?;
     let numbers = numbers.painted(stream, &|_, i, value| if i % 4 == 3 { value.magnitude() } else { value })?;
@@ -59,14 +59,14 @@ fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
     }))
 }
 
-fn pull<T: Real>(body: [T; 4], other: [T; 4]) -> [T; 4] {
+fn pull<T: Float>(body: [T; 4], other: [T; 4]) -> [T; 4] {
     let [x, y, z] = from_fn(|axis| other[axis] - body[axis]);
     let squared = x * x + y * y + z * z + T::from(SOFTENING) * T::from(SOFTENING);
     let strength = other[3] / (squared * T::from_f64(squared.to_f64().sqrt()));
     [strength * x, strength * y, strength * z, T::ZERO]
 }
 
-fn expected<T: Real>(bodies: &[[T; 4]], index: usize, axis: usize) -> Expected<T> {
+fn expected<T: Float>(bodies: &[[T; 4]], index: usize, axis: usize) -> Expected<T> {
     let widen = |body: [T; 4]| body.map(T::to_f64);
     let terms = bodies.iter().map(|&other| pull(widen(bodies[index]), widen(other))[axis]);
     let (sum, magnitude) = terms.fold((0.0, 0.0), |(sum, magnitude), term| (sum + term, magnitude + term.abs()));

@@ -2,7 +2,7 @@
 
 use super::accelerations;
 use crate::error::require;
-use crate::ops::{KERNELS, Real};
+use crate::ops::{Float, KERNELS};
 use crate::{Buffer, Launch, Result, Stream};
 use std::array::from_fn;
 use warpsmith_kernels::nbody::{self as kernels, Vector};
@@ -81,7 +81,7 @@ pub struct System<T> {
     crossing_time: f64,
 }
 
-impl<T: Real> System<T> {
+impl<T: Float> System<T> {
     /// Puts the bodies on the device. Their numbers must be finite, no mass negative, and some mass positive.
     pub fn new(stream: &Stream, bodies: &[Body], Gravity { constant, softening }: Gravity) -> Result<Self> {
         require!(constant.is_normal() && constant > 0.0, "the constant of gravity must be positive, not {constant}");

@@ -53,7 +53,8 @@ fn bins<T: Float>(range: RangeInclusive<f64>, count: usize) -> Result<Bins> {
     require!((1..1 << 31).contains(&count), "a histogram needs from 1 to 2^31 − 1 bins, not {count}");
     require!(low < high && (high - low).is_finite(), "a histogram needs a finite, rising range, not {low} to {high}");
     let width = (high - low) / count as f64;
-    let distinct = count == 1 || (width >= T::EPSILON / 2.0 * low.abs().max(high.abs()) && T::nearest(width) > T::ZERO);
+    let distinct =
+        count == 1 || (width >= T::EPSILON / 2.0 * low.abs().max(high.abs()) && T::from_f64(width) > T::ZERO);
     require!(distinct, "{count} bins from {low} to {high} are too narrow for {} to tell apart; use fewer", T::DTYPE);
     Ok(Bins { low, high, width, count: count as u64 })
 }
@@ -110,7 +111,7 @@ fn even_case<T: Float>(stream: &Stream, problem: Problem) -> Result<Case> {
     let bins = bins::<T>(RANGE, BINS)?;
     let edges: Vec<T> = (0..BINS as u32).map(|bin| bins.edge(bin)).collect();
     let bin = move |value: T| {
-        edges.partition_point(|&edge| edge <= value).checked_sub(1).filter(|_| value <= T::nearest(bins.high))
+        edges.partition_point(|&edge| edge <= value).checked_sub(1).filter(|_| value <= T::from_f64(bins.high))
     };
     case(stream, problem, BINS, |stream, input, counts| histogram_even(stream, input, RANGE, counts), bin)
 }

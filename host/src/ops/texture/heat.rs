@@ -6,7 +6,7 @@ mod pass;
 pub(crate) use describe::describe;
 
 use crate::error::{require, supported};
-use crate::ops::{KERNELS, Real, matrix};
+use crate::ops::{Float, KERNELS, matrix};
 use crate::{Config, MatrixView, MatrixViewMut, Order, Result, Sampling, Stream, Texture};
 use pass::Stepper;
 use warpsmith_kernels::texture::heat::{self as kernels, Shape};
@@ -48,7 +48,7 @@ impl<'a, T> Diffusion<'a, T> {
 ///
 /// The matrices must have one shape and one order. Every variant gives the same bits, however the steps are divided
 /// among calls. More than one launch takes a second plate of scratch memory.
-pub fn heat<T: Real>(
+pub fn heat<T: Float>(
     stream: &Stream,
     from: MatrixView<'_, T>,
     to: MatrixViewMut<'_, T>,
@@ -84,12 +84,12 @@ pub fn heat<T: Real>(
 }
 
 /// `to = from`: transposing into the other order moves nothing.
-fn copy<T: Real>(stream: &Stream, from: MatrixView<'_, T>, to: MatrixViewMut<'_, T>) -> Result<()> {
+fn copy<T: Float>(stream: &Stream, from: MatrixView<'_, T>, to: MatrixViewMut<'_, T>) -> Result<()> {
     matrix::transpose(stream, from, to.transposed())
 }
 
 /// Goes back and forth between `to` and a second plate, starting so that the last pass lands in `to`.
-fn through_memory<T: Real>(
+fn through_memory<T: Float>(
     stepper: &Stepper<'_, T>,
     config: &Config,
     from: MatrixView<'_, T>,
@@ -118,7 +118,7 @@ fn through_memory<T: Real>(
 }
 
 /// Goes back and forth between two textures. Only the last step writes to `to`.
-fn through_textures<T: Real>(
+fn through_textures<T: Float>(
     stepper: &Stepper<'_, T>,
     config: &Config,
     from: MatrixView<'_, T>,

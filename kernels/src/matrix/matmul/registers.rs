@@ -89,6 +89,7 @@ pub unsafe fn matmul_registers<T: Factor, const TILING: usize, const A_ALONG_K: 
     unsafe {
         let totals = multiply(a, b, shape.k);
         let [row, column] = first_of_thread(tiling);
+        #[expect(clippy::needless_range_loop, reason = "constant indices keep the totals in registers")]
         for i in 0..tiling.thread[0] {
             unroll(0);
             for quad in 0..tiling.thread[1] / QUAD {

@@ -9,7 +9,7 @@
 
 use super::Shape;
 use super::quad::{Cells, Plates, QUAD, Quad, hold_all, mirror, relax_all};
-use crate::real::Real;
+use crate::float::Float;
 use core::array::from_fn;
 use warpsmith_device::warp::{self, Source, shuffle_full};
 use warpsmith_device::{Output, grid, kernel, unroll};
@@ -28,7 +28,7 @@ pub const fn strip_width(steps: usize) -> usize {
                          (f32, 4, true), (f32, 8, true), (f64, 4, true)],
     max_threads = 256,
 )]
-pub fn heat_fused<T: Real, const STEPS: usize, const HELD: bool>(
+pub fn heat_fused<T: Float, const STEPS: usize, const HELD: bool>(
     from: &[T],
     sources: &[T],
     to: Output<T>,
@@ -87,7 +87,7 @@ struct Stage<T> {
     sources: Cells<T>,
 }
 
-impl<T: Real, const STEPS: usize, const HELD: bool> Pipeline<T, STEPS, HELD> {
+impl<T: Float, const STEPS: usize, const HELD: bool> Pipeline<T, STEPS, HELD> {
     #[inline(always)]
     fn new(alpha: T) -> Self {
         let zeros = [T::ZERO; QUAD];

@@ -1,7 +1,7 @@
 //! Four neighbouring columns of a plate: what one thread of a tuned kernel holds.
 
 use super::{Shape, hold, relax};
-use crate::real::Real;
+use crate::float::Float;
 use core::array::from_fn;
 use warpsmith_device::{Output, pack};
 
@@ -12,13 +12,13 @@ pub(super) type Cells<T> = [T; QUAD];
 
 /// Steps the middle of three rows, which has `left` and `right` beside it.
 #[inline(always)]
-pub(super) fn relax_all<T: Real>(alpha: T, [up, here, down]: [Cells<T>; 3], [left, right]: [T; 2]) -> Cells<T> {
+pub(super) fn relax_all<T: Float>(alpha: T, [up, here, down]: [Cells<T>; 3], [left, right]: [T; 2]) -> Cells<T> {
     let row = [left, here[0], here[1], here[2], here[3], right];
     from_fn(|i| relax(alpha, here[i], [row[i], row[i + 2], up[i], down[i]]))
 }
 
 #[inline(always)]
-pub(super) fn hold_all<T: Real>(values: Cells<T>, sources: Cells<T>) -> Cells<T> {
+pub(super) fn hold_all<T: Float>(values: Cells<T>, sources: Cells<T>) -> Cells<T> {
     from_fn(|i| hold(values[i], sources[i]))
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Plates<'a, T> {
     aligned: bool,
 }
 
-impl<'a, T: Real> Plates<'a, T> {
+impl<'a, T: Float> Plates<'a, T> {
     /// # Safety
     /// `shape` must [fit](Shape::fits) the three.
     #[inline(always)]
@@ -58,7 +58,7 @@ pub(super) struct Quad<'a, T> {
     is_pack: bool,
 }
 
-impl<'a, T: Real> Quad<'a, T> {
+impl<'a, T: Float> Quad<'a, T> {
     /// Beyond the edge lies the edge's column. `first` must be a multiple of four.
     #[inline(always)]
     pub(super) fn clamped(plates: &'a Plates<'a, T>, first: i32) -> Self {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use warpsmith::texture::{self, Diffusion};
-use warpsmith::{Buffer, Real, Stream};
+use warpsmith::{Buffer, Float, Stream};
 
 use super::animation::Animation;
 use super::colors::{self, Coloring, Colors};
@@ -74,7 +74,7 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     spread(job, args, (plate, sources), (&output, dtype))
 }
 
-fn spread<T: Real + Element>(
+fn spread<T: Float + Element>(
     job: &Job,
     args: &Args,
     (mut plate, sources): (Array, Option<Array>),
@@ -118,7 +118,7 @@ struct Simulation<'a, T> {
     stepping: Stepping,
 }
 
-impl<'a, T: Real + Element> Simulation<'a, T> {
+impl<'a, T: Float + Element> Simulation<'a, T> {
     fn new(stream: &'a Stream, args: &Args, plate: &Array, sources: Option<&Array>) -> Result<Self> {
         Ok(Self {
             stream,

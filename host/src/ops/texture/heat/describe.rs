@@ -4,7 +4,7 @@ use super::pass::{depths, fused_config, packed_config};
 use super::{Diffusion, heat};
 use crate::op::{Case, DType, Expected, Input, Op, Problem, Variant, Work};
 use crate::ops::texture::{color, thread_for_each};
-use crate::ops::{Real, in_chunks};
+use crate::ops::{Float, in_chunks};
 use crate::{Device, Result, Stream};
 use warpsmith_kernels::texture::heat::{hold, relax};
 
@@ -45,7 +45,7 @@ pub(crate) fn describe() -> Op {
         .with_usual_sizes(USUAL[0], USUAL[1])
 }
 
-fn case<T: Real>(stream: &Stream, problem: Problem) -> Result<Case> {
+fn case<T: Float>(stream: &Stream, problem: Problem) -> Result<Case> {
     let size @ [rows, columns, steps] = match problem.size.extents() {
         Ok([rows, columns]) => [rows, columns, USUAL_STEPS],
         Err(_) => problem.size.extents()?,
@@ -92,9 +92,9 @@ struct Inputs<T> {
     size: [usize; 3],
 }
 
-impl<T: Real> Inputs<T> {
+impl<T: Float> Inputs<T> {
     /// Takes the steps on the CPU, in the type `R`.
-    fn diffuse<R: Real>(&self, to: &mut [R]) {
+    fn diffuse<R: Float>(&self, to: &mut [R]) {
         let [_, columns, steps] = self.size;
         let widen = |input: &Input<T>, row, column| R::from_f64(input.at(row, column).to_f64());
         let mut other = vec![R::ZERO; to.len()];
@@ -116,7 +116,7 @@ impl<T: Real> Inputs<T> {
     }
 }
 
-fn step_row<R: Real>([up, here, down]: [&[R]; 3], next: &mut [R]) {
+fn step_row<R: Float>([up, here, down]: [&[R]; 3], next: &mut [R]) {
     let (alpha, last) = (R::from_f64(ALPHA), here.len() - 1);
     for i in [0, last] {
         next[i] = relax(alpha, here[i], [here[i.saturating_sub(1)], here[last.min(i + 1)], up[i], down[i]]);

@@ -1,7 +1,7 @@
 //! Dividing steps among launches, and shaping each launch.
 
 use crate::op::DType;
-use crate::ops::{KERNELS, Real};
+use crate::ops::{Float, KERNELS};
 use crate::{Config, Dim3, Launch, MatrixView, MatrixViewMut, Result, Stream, View};
 use bytemuck::Pod;
 use warpsmith_device::matrix::Layout;
@@ -43,7 +43,7 @@ pub(super) struct Stepper<'a, T> {
     pub(super) alpha: T,
 }
 
-impl<'a, T: Real> Stepper<'a, T> {
+impl<'a, T: Float> Stepper<'a, T> {
     /// The passes that make up `steps`, each with its number of runs. A fused config's `items` is the most steps in one.
     pub(super) fn plan(&self, config: &Config, mut steps: usize) -> Result<Vec<(Pass<T>, usize)>> {
         if config.variant != "fused" {
@@ -117,7 +117,7 @@ impl<'a, T: Real> Stepper<'a, T> {
     }
 }
 
-fn single<T: Real>(config: &Config) -> Result<Pass<T>> {
+fn single<T: Float>(config: &Config) -> Result<Pass<T>> {
     let (kernel, cells) = match (&*config.variant, config.items) {
         _ if config.block.z != 1 => return Err(config.unsupported()),
         ("global", 1) => (kernels::heat_global::<T>(), [1, 1]),

@@ -9,7 +9,7 @@ use crate::op::{Case, DType, Op, Problem, Size, Variant, Work};
 use crate::ops::in_chunks;
 use crate::ops::texture::thread_for_each;
 use crate::{Device, Result, Stream};
-use warpsmith_kernels::real::Real;
+use warpsmith_kernels::float::Float;
 
 /// Awkward sizes, each with its channels and interpolation. Any other size is bilinear RGBA.
 const RESIZES: [([usize; 4], usize, Interpolation); 12] = [
@@ -122,7 +122,7 @@ fn typed_case<T: Sample>(stream: &Stream, problem: Problem, plan: Plan, weight_e
     if USUAL.contains(&[from[1], from[0]]) {
         let level = |row, column: usize| test_card([column / 4, row], from)[column % 4] * T::FULL.unwrap_or(1.0);
         picture =
-            picture.painted(stream, &|row, column, _| T::from_real(T::Real::from_f64(level(row, column).into())))?;
+            picture.painted(stream, &|row, column, _| T::from_real(T::Float::from_f64(level(row, column).into())))?;
     }
     let task = Task { picture: picture.clone(), from, to, resampling, degrees, weight_error };
     let (len, reference) = (to_row.saturating_mul(to[1]), task.clone());

@@ -102,12 +102,12 @@ impl<T: Sample> Task<T> {
 
     /// Writes one row of the result.
     pub(super) fn fill_row(&self, y: usize, row: &mut [T]) {
-        use warpsmith_kernels::real::Real;
+        use warpsmith_kernels::float::Float;
         for (x, samples) in row.chunks_mut(self.resampling.channels).enumerate() {
             let axes = self.axes([x, y]);
             for (channel, sample) in samples.iter_mut().enumerate() {
                 let value = self.nearest([x, y], channel).unwrap_or_else(|| self.blend(&axes, channel).0);
-                *sample = T::from_real(T::Real::from_f64(clamp::<T>(value)));
+                *sample = T::from_real(T::Float::from_f64(clamp::<T>(value)));
             }
         }
     }
