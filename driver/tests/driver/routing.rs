@@ -28,7 +28,7 @@ fn simulated_devices_are_not_counted_as_gpus() {
 #[test]
 fn a_missing_driver_is_no_device_with_the_loaders_reason() {
     let Availability::NoDriver(reason) = availability() else {
-        return eprintln!("skipped: this machine has an NVIDIA driver");
+        return skip("this machine has an NVIDIA driver");
     };
     assert!(reason.contains("libcuda"), "{reason}");
     assert_eq!(Device::num_devices(), Err(CudaError::NoDevice));
@@ -100,7 +100,7 @@ fn each_generation_reports_its_own_limits() {
 #[test]
 fn the_limits_are_those_of_a_gpu_of_the_same_generation() {
     if !matches!(availability(), Availability::Gpus(_)) {
-        return eprintln!("skipped: this machine has no GPU");
+        return skip("this machine has no GPU");
     }
     let gpu = any_device();
     let compute_capability = (attribute(gpu.device, 75) as u32, attribute(gpu.device, 76) as u32);
@@ -138,4 +138,9 @@ fn resources_are_freed_even_after_a_fault() {
     drop(buffer);
     assert_eq!(take_failure().unwrap().code, 700);
     assert_eq!(simulated::live_resources(open.ordinal), simulated::Resources::default());
+}
+
+/// Says why a test did not run. The harness would swallow `eprintln!`.
+fn skip(reason: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes()).unwrap();
 }

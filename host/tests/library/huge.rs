@@ -1,6 +1,5 @@
 //! Lengths at which a 32-bit index or product would wrap. They need a GPU with memory to spare.
 
-use std::io::Write;
 use warpsmith::{Device, Stream, matrix, reduction, vector};
 
 /// Each byte of every element is 1.
@@ -9,9 +8,7 @@ const FILL: i32 = 0x0101_0101;
 fn stream_with_room(bytes: usize) -> Option<Stream> {
     let device = Device::gpu_or_simulated().unwrap();
     if device.is_simulated() || device.free_memory().unwrap() < bytes + (1 << 30) {
-        // Straight to stderr, which the test harness does not capture.
-        writeln!(std::io::stderr(), "skipped: lengths past 2^31 need a GPU with {} GiB free", (bytes >> 30) + 1)
-            .unwrap();
+        crate::skip(&format!("lengths past 2^31 need a GPU with {} GiB free", (bytes >> 30) + 1));
         return None;
     }
     Some(device.stream().unwrap())

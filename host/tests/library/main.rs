@@ -32,3 +32,8 @@ fn refusal<T: std::fmt::Debug>(result: warpsmith::Result<T>) -> String {
         other => panic!("expected a refusal, got {other:?}"),
     }
 }
+
+/// Says why a test did not run. The harness would swallow `eprintln!`.
+fn skip(reason: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes()).unwrap();
+}

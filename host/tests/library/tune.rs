@@ -89,7 +89,7 @@ fn tuning_an_op_that_works_in_place_leaves_the_users_data_to_be_changed_once() {
 fn loading_a_kernel_is_outside_its_time() {
     let device = device();
     if device.is_simulated() {
-        return eprintln!("skipped: only a GPU has timings");
+        return crate::skip("only a GPU has timings");
     }
     let (mut stages, op) = (Vec::new(), built_in("mul"));
     // With no budget to speak of, the first sample is the only one.
@@ -104,7 +104,7 @@ fn loading_a_kernel_is_outside_its_time() {
 fn a_kernel_that_outlasts_the_timeout_is_the_culprit_and_is_not_waited_for() {
     let device = device();
     if device.is_simulated() {
-        return eprintln!("skipped: the simulator reports an endless loop as a fault");
+        return crate::skip("the simulator reports an endless loop as a fault");
     }
     let (op, mut launched) = (Fill::new(&device).op(), Instant::now());
     let tuner = Tuner::new(&op).size(32).configs([Config::new("dawdles", 32)]).timeout(Duration::from_millis(50));

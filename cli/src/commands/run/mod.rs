@@ -15,6 +15,7 @@ mod pictures;
 mod reduce;
 mod render;
 mod scan;
+mod size;
 mod stepping;
 mod working;
 

@@ -66,7 +66,7 @@ fn chunks_of_huge_inputs_stay_within_512_mib_of_device_memory() {
 fn a_gpu_streams_several_full_chunks() {
     let stream = super::stream();
     if stream.device().is_simulated() {
-        return eprintln!("skipped: full chunks are too slow to simulate");
+        return crate::skip("full chunks are too slow to simulate");
     }
     let a: Vec<i64> = (0..25_000_003).collect();
     let mut tripled = a.clone();

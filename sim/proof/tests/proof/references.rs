@@ -9,8 +9,11 @@ fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
+/// What a program wrote, and what it printed.
+type Outcome = (Vec<u32>, String);
+
 /// The input that all the programs share, and each one's output and printed text, by name.
-fn run_programs() -> (Vec<u32>, HashMap<String, (Vec<u32>, String)>) {
+fn run_programs() -> (Vec<u32>, HashMap<String, Outcome>) {
     let (cases, mut results) = (programs::cases(), HashMap::new());
     for module in cases.chunk_by(|a, b| std::sync::Arc::ptr_eq(&a.ptx, &b.ptx)) {
         let program = Program::parse(&module[0].ptx).unwrap();

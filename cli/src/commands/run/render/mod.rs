@@ -3,7 +3,6 @@
 mod framing;
 mod look;
 mod model;
-mod size;
 mod survey;
 
 use std::path::{Path, PathBuf};
@@ -13,12 +12,12 @@ use warpsmith::raytrace::{self, Scene, Sphere};
 use warpsmith::{Buffer, Stream};
 
 use super::job::{Job, warn_if_slow};
+use super::size::PictureSize;
 use crate::console;
 use crate::error::{Error, Result};
 use crate::files::{Array, Dtype, Picture, PictureOutput};
 use look::{Look, Plan};
 use model::{Model, Style};
-use size::PictureSize;
 
 const TEXTBOOK_SIZE: [usize; 2] = [1024, 1024];
 /// The size and the samples of a lit picture, on a GPU and on the simulator.
