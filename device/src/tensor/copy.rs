@@ -32,7 +32,7 @@ pub unsafe fn fill<F: Format, const K_MAJOR: bool>(
         let (to, from) = (tile.address + swizzled(line, byte), matrix.wrapping_add(offset));
         let bytes = remaining.min(CHUNK_BYTES / size) * size;
         let global: u64;
-        ptx!("cvta.to.global.u64 {}, {};", out(reg64) global, in(reg64) from, options(pure, nomem, nostack));
+        ptx!("cvta.to.global.u64 {}, {};", out(reg64) global, in(reg64) from.expose_provenance(), options(pure, nomem, nostack));
         ptx!("cp.async.cg.shared.global [{}], [{}], 16, {};", in(reg32) to, in(reg64) global, in(reg32) bytes);
     }
 }

@@ -48,6 +48,7 @@ impl<'a> TensorMap<'a> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<'a> Argument<'a, tensor::TensorMap> for TensorMap<'a> {
     fn add_to(self, arguments: &mut Arguments<'a>) {
         arguments.uses.push(self.usage);

@@ -52,7 +52,7 @@ pub unsafe fn every_ordered_atomic(scratch: Scratch) {
     );
 }
 
-#[kernel]
+#[kernel(local_memory)]
 pub unsafe fn every_atomic_float(scratch: Scratch) {
     macro_rules! each_type {
         ($($name:ident)*) => {$({
