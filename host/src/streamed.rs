@@ -21,7 +21,7 @@ use std::sync::Mutex;
 
 const LANES: usize = 2;
 const MOST_DEVICE_BYTES: usize = 384 << 20;
-/// Larger chunks copy no faster, and leave the first upload and the last download longer with nothing to overlap.
+/// Larger chunks leave the first upload and the last download longer with nothing to overlap.
 const MOST_CHUNK_BYTES: usize = 64 << 20;
 
 /// Fills `output` by running an element-wise `op` on each chunk of the `inputs`, which are as long as it is.

@@ -9,13 +9,13 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::thread;
 
-/// Large enough to hide the driver's cost for a copy, and small enough to stay in the processor's cache.
+/// A larger piece hides more of the driver's cost for a copy, and a smaller one stays in the processor's cache.
 const PIECE_BYTES: usize = 2 << 20;
 /// The pieces that one thread has on their way at once.
 const DEPTH: usize = 2;
-/// More than this gain nothing, as the bus is full.
+/// Enough to fill a bus of about 50 GB/s where one thread copies about 7.
 const MOST_THREADS: usize = 8;
-/// A thread with less to do than this costs more to start than it saves.
+/// About a millisecond of copying, which pays for starting a thread.
 const LEAST_BYTES_FOR_A_THREAD: usize = 8 << 20;
 /// Enough for an upload and a download at once.
 const MOST_IDLE_SLOTS: usize = 2 * DEPTH * MOST_THREADS;
