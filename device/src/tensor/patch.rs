@@ -39,6 +39,9 @@ impl Staging {
     /// column, and neighbouring lanes get neighbouring columns, so their accesses to a row-major matrix coalesce.
     #[inline(always)]
     pub fn by_columns<T: Number>(&self, patches: &[Patch<T>], mut visit: impl FnMut(u32, u32, [T; 8])) {
+        // Read afresh, so that the addresses made from it do not hold registers while the sums are computed.
+        let lane: u32;
+        ptx!("mov.u32 {}, %laneid;", out(reg32) lane);
         // Shifting each row by eight columns keeps both the writes and the reads free of bank conflicts.
         let place =
             |row: u32, column: u32| self.address + (row * 32 + (column ^ (row % 4 * 8))) * size_of::<T>() as u32;
@@ -49,15 +52,15 @@ impl Staging {
             for (half, squares) in (0..).zip(halves) {
                 if half == current {
                     for (i, &values) in (0..).zip(squares.as_flattened().as_chunks().0) {
-                        write_pair(place(lane() / 4 + i % 2 * 8, lane() % 4 * 2 + i / 2 * 8), values);
+                        write_pair(place(lane / 4 + i % 2 * 8, lane % 4 * 2 + i / 2 * 8), values);
                     }
                 }
             }
             sync_warp();
             for top in (0..2).map(|half| half * 8) {
                 // SAFETY: the place is within the staging area, and was written before the barrier.
-                let sums = core::array::from_fn(|row| unsafe { read(place(top + row as u32, lane())) });
-                visit(top, current * 32 + lane(), sums);
+                let sums = core::array::from_fn(|row| unsafe { read(place(top + row as u32, lane)) });
+                visit(top, current * 32 + lane, sums);
             }
             sync_warp();
         }
