@@ -1,11 +1,12 @@
 //! From a lowered module to PTX.
 
-use std::iter::successors;
+use std::{borrow::Cow, iter::successors};
 
 use crate::{
     Error, Options, Result,
     llvm::{Machine, Module, Opcode, Value},
     lower::PANIC_RECORD,
+    narrow_stores,
     target::Target,
 };
 
@@ -45,8 +46,10 @@ pub fn ptx(module: Module, target: Target, options: &Options) -> Result<String> 
         module.instructions().into_iter().filter(is_compiler_fence).for_each(Value::erase);
         module.variables().into_iter().filter(is_unused_panic_record).for_each(Value::delete_variable);
         module.functions().into_iter().for_each(attribute_to_own_crate);
+        let assembly = machine.assembly(module)?;
         // LLVM labels every change of source line, and nothing refers to those labels.
-        Ok(machine.assembly(module)?.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp")).collect())
+        let lines = assembly.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp"));
+        Ok(lines.map(|line| narrow_stores::rewrite(line).map_or(Cow::from(line), Cow::from)).collect())
     })
 }
 

@@ -12,6 +12,7 @@ mod error;
 pub mod install;
 mod llvm;
 mod lower;
+mod narrow_stores;
 mod object;
 mod parallel;
 mod program;
@@ -155,7 +156,8 @@ impl Compiler {
     }
 
     fn emit(&self, module: llvm::Module, target: Target) -> Result<String> {
-        let by_code = Key::of(&[emit::SOURCE.as_bytes(), format!("{target:?}").as_bytes(), &module.bitcode()]);
+        let [emitter, workaround] = [emit::SOURCE, narrow_stores::SOURCE].map(str::as_bytes);
+        let by_code = Key::of(&[emitter, workaround, format!("{target:?}").as_bytes(), &module.bitcode()]);
         self.cache.text(by_code, || emit::ptx(module, target, &self.options))
     }
 }

@@ -64,3 +64,11 @@ pub fn wide_casts(whole: u128, real: f32, wholes: Output<u128>, reals: Output<f6
     reals.set(0, (whole as f32).into());
     reals.set(1, -(whole as i128) as f64);
 }
+
+/// Stores the low bits of floats that an instruction has just made.
+#[kernel]
+pub fn low_bits(single: f32, double: f64, bytes: Output<u8>, halves: Output<u16>, words: Output<u32>) {
+    bytes.set(0, (single + 1.0).to_bits() as u8);
+    halves.set(0, (single + 2.0).to_bits() as u16);
+    words.set(0, (double + 1.0).to_bits() as u32);
+}

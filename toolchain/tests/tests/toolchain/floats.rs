@@ -1,6 +1,6 @@
 use warpsmith_test_kernels::{exact_functions, floats::*, library_functions};
 
-use crate::{Bench, count};
+use crate::{Bench, count, ptx};
 
 /// Halves, a value just under a half, a quotient too large to be exact, and a subnormal.
 const PAIRS: [[f64; 2]; 8] = [
@@ -76,4 +76,18 @@ fn casts_between_floats_and_128_bit_integers_match_the_host() {
         assert_eq!(bench.read(&wholes), to_integers(whole, real), "{real}");
     }
     assert_eq!(bench.read(&reals), [f64::from(whole as f32), -(whole as i128) as f64]);
+}
+
+/// The simulator follows the manual, so only the text of the PTX shows this fault without a GPU.
+#[test]
+fn the_low_bits_of_a_float_are_stored_and_not_its_value() {
+    let (bench, single, double) = (Bench::new(), 0.1f32, 0.1f64);
+    let (mut bytes, mut halves, mut words) = (bench.zeros(1), bench.zeros(1), bench.zeros(1));
+    bench.run(low_bits(), 1, (single, double, &mut bytes, &mut halves, &mut words));
+    assert_eq!(bench.read(&bytes), [(single + 1.0).to_bits() as u8]);
+    assert_eq!(bench.read(&halves), [(single + 2.0).to_bits() as u16]);
+    assert_eq!(bench.read(&words), [(double + 1.0).to_bits() as u32]);
+
+    let stores: Vec<_> = ptx("low_bits").lines().filter(|line| line.contains("st.global.b")).collect();
+    assert!(stores.len() == 3 && stores.iter().all(|store| store.contains("cvt.u")), "{stores:#?}");
 }
