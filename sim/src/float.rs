@@ -204,6 +204,11 @@ impl Format {
         if self.abs(bits) < self.least_normal() { bits & self.sign_bit() } else { bits }
     }
 
+    /// Whether `value` would still be below the normal numbers if it were rounded to their precision.
+    pub fn is_tiny(self, value: Exact, rounding: Rounding) -> bool {
+        self.abs(self.encode(value.times(Exact::from_integer(2)), rounding)) < 2 * self.least_normal()
+    }
+
     pub fn decode(self, bits: u64) -> Exact {
         let negative = bits & self.sign_bit() != 0;
         if self.is_nan(bits) {

@@ -7,7 +7,8 @@ template <typename T> __device__ void copy(const uint32_t *in, uint32_t *out) {
     __shared__ T tile[BYTES / sizeof(T)];
     unsigned index = in[threadIdx.x];
     // The second index is the same, but the compiler cannot know that, so it must keep the load.
-    unsigned again = in[32 + threadIdx.x];
+    // It is volatile, or ptxas would load it only in the lanes that use it.
+    unsigned again = ((const volatile uint32_t *)in)[32 + threadIdx.x];
     if (index != ABSENT) tile[index] = ((const T *)(in + 64))[index];
     __syncthreads();
     if (index != ABSENT) ((T *)out)[index] = tile[again];

@@ -73,12 +73,11 @@ impl Answers {
     pub fn read(suite: &str) -> Self {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("answers/{suite}.tsv"));
         let text = std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-        Self(
-            text.lines()
-                .filter_map(|line| line.split_once('\t'))
-                .map(|(name, answer)| (name.into(), answer.into()))
-                .collect(),
-        )
+        let mut answers = HashMap::new();
+        for (name, answer) in text.lines().filter_map(|line| line.split_once('\t')) {
+            assert!(answers.insert(name.into(), answer.into()).is_none(), "two cases are called `{name}`");
+        }
+        Self(answers)
     }
 
     /// Panics if the case was never recorded, so that it cannot pass unnoticed.

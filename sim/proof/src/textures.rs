@@ -102,6 +102,10 @@ fn images() -> Vec<(&'static str, Image)> {
     for (format, channels) in [(F32, 1), (U8, 4)] {
         images.push(("fetch_buffer", Image { is_buffer: true, ..Image::new(format, channels, [20, 0, 0]) }));
     }
+    // The longer a side, the more bits of a normalized coordinate count.
+    for width in [1000, 8191, 8193, 20_001, 50_001, 70_001] {
+        images.push(("fetch_1d", Image { normalized_coordinates: true, ..Image::new(U16, 1, [width, 0, 0]) }));
+    }
     images.push(("gather", Image::new(F32, 2, PLANE)));
     images
 }
@@ -110,7 +114,7 @@ fn images() -> Vec<(&'static str, Image)> {
 pub fn cases() -> Vec<Case> {
     let ptx = ptx("textures");
     let case = |(kernel, image): (&str, Image)| {
-        let Image { format, channels, filter, address_mode, normalized_coordinates, .. } = image;
+        let Image { format, channels, size, filter, address_mode, normalized_coordinates, .. } = image;
         let unit = if normalized_coordinates { "normalized" } else { "texels" };
         let comparison = match filter {
             Filter::Point => Comparison::Exact,
@@ -118,7 +122,7 @@ pub fn cases() -> Vec<Case> {
         };
         let case = Case::new(&ptx, kernel, SAMPLES as u32, image.coordinates(), 16 * SAMPLES);
         Case {
-            name: format!("{kernel} {format:?}x{channels} {filter:?} {address_mode:?} {unit}"),
+            name: format!("{kernel} {format:?}x{channels} {filter:?} {address_mode:?} {unit} {}", size[0]),
             texture: Some(image),
             comparison,
             ..case

@@ -65,7 +65,18 @@ impl Mode {
     /// Rounds a result. Only `f64` passes on the payload of a NaN, from the first of `operands` that has one.
     pub fn write(self, value: Exact, operands: &[u64]) -> u64 {
         let passed_on = operands.iter().find(|&&bits| self.format == Format::F64 && self.format.is_nan(bits));
-        self.clamp(passed_on.map_or_else(|| self.format.encode(value, self.rounding), |nan| nan | QUIET_F64))
+        self.clamp(passed_on.map_or_else(|| self.round(value), |nan| nan | QUIET_F64))
+    }
+
+    /// `.ftz` also flushes a result that only the subnormals' coarser steps would round up to a normal number.
+    pub fn round(self, value: Exact) -> u64 {
+        let bits = self.format.encode(value, self.rounding);
+        if self.flushes && self.format.is_tiny(value, self.rounding) { bits & self.format.sign_bit() } else { bits }
+    }
+
+    /// Whether it leaves every result as it is.
+    pub fn is_plain(self) -> bool {
+        !(self.flushes || self.saturates || self.relu)
     }
 
     pub fn add(self, a: u64, b: u64) -> u64 {

@@ -10,6 +10,7 @@ use super::load_store::{operands_before_policy, register_shape};
 use crate::checks::Cause;
 use crate::compile::{Action, Decoded, Decoder, Spread};
 use crate::exec::{Access, Address, Context, Effect, Row, Slot, Span, Step, each_lane, first_lane};
+use crate::float::Format;
 use crate::memory::WRITTEN;
 use crate::ptx::{Space, Type};
 
@@ -24,10 +25,15 @@ pub fn decode(d: &mut Decoder) -> Option<Decoded> {
 fn rule(operation: &str, ty: Type) -> Rule {
     let (element, wants_max) = (ty.element(), operation == "max");
     let rule: Rule = match (operation, ty.format().map(Mode::plain)) {
-        // Global memory's adder flushes `f32` subnormals. Shared memory uses the ordinary one.
-        ("add", Some(mode)) => {
-            Box::new(move |[a, b, _, global]| mode.flushing(ty == Type::F32 && global == 1).add(a, b))
-        }
+        // Global memory's adder flushes `f32` subnormals, and passes an `f64` NaN on without making it quiet.
+        // Shared memory uses the ordinary one.
+        ("add", Some(mode)) => Box::new(move |[a, b, _, global]| {
+            let passed_on = [b, a].into_iter().find(|&bits| mode.format == Format::F64 && mode.format.is_nan(bits));
+            match global {
+                1 => passed_on.unwrap_or_else(|| mode.flushing(ty == Type::F32).add(a, b)),
+                _ => mode.add(b, a),
+            }
+        }),
         ("min" | "max", Some(mode)) => Box::new(move |[a, b, ..]| mode.extreme(wants_max, a, b)),
         ("min" | "max", None) => {
             Box::new(move |[a, b, ..]| if (element.widen(a) > element.widen(b)) == wants_max { a } else { b })

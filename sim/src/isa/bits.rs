@@ -26,7 +26,7 @@ pub fn decode(d: &mut Decoder) -> Option<Decoded> {
         "bfind" => find_top_bit,
         "fns" => |d, _| lanewise(d, U32, &[U32, U32, Type::S32], find_nth_set),
         "bfe" => |d, ty| lanewise(d, ty, &[ty, U32, U32], move |[a, start, len, _]| extract(ty, a, start, len)),
-        "bfi" => |d, ty| lanewise(d, ty, &[ty, ty, U32, U32], insert),
+        "bfi" => |d, ty| lanewise(d, ty, &[ty, ty, U32, U32], move |operands| insert(ty, operands)),
         "bmsk" => bit_mask,
         "szext" => extend,
         "prmt" => permute,
@@ -107,16 +107,21 @@ fn find_nth_set([mask, base, offset, _]: [u64; 4]) -> u64 {
     found.unwrap_or(u64::MAX)
 }
 
+/// A field's start or length, up to 64. Only the 32-bit forms ignore all but its low byte.
+fn bound(ty: Type, operand: u64) -> u32 {
+    (if ty.bits == 64 { operand } else { operand & 0xff }).min(64) as u32
+}
+
 fn extract(ty: Type, value: u64, start: u64, len: u64) -> u64 {
     // Shifting the widened value fills with the sign, which is what a field that runs off the top is padded with.
-    match (len & 0xff).min(64) as u32 {
+    match bound(ty, len) {
         0 => 0,
-        len => Type::new(ty.kind, len).extend((ty.widen(value) >> (start & 0xff).min(64)) as u64),
+        len => Type::new(ty.kind, len).extend((ty.widen(value) >> bound(ty, start)) as u64),
     }
 }
 
-fn insert([field, into, start, len]: [u64; 4]) -> u64 {
-    let [field, mask] = [field, low_bits(len & 0xff)].map(|bits| bits.unbounded_shl(start as u32 & 0xff));
+fn insert(ty: Type, [field, into, start, len]: [u64; 4]) -> u64 {
+    let [field, mask] = [field, low_bits(bound(ty, len).into())].map(|bits| bits.unbounded_shl(bound(ty, start)));
     (into & !mask) | (field & mask)
 }
 

@@ -56,24 +56,35 @@ struct BetweenFloats {
 
 impl BetweenFloats {
     fn take(d: &mut Decoder, to: Format, from: Format, to_integer: Option<Rounding>) -> Self {
-        // `.ftz` applies to whichever side is `f32`.
+        // `.ftz` applies to whichever side is `f32`, but the hardware ignores it on the way to `f16`.
         let mode = Mode::take(d, to);
-        let input = Mode::plain(from).flushing(mode.flushes && from == Format::F32);
+        let input = Mode::plain(from).flushing(mode.flushes && from == Format::F32 && to != Format::F16);
         let output = mode.flushing(mode.flushes && to == Format::F32);
         Self { input, output, to_integer, stays_finite: d.flag("satfinite") }
     }
 
     fn apply(self, bits: u64) -> u64 {
-        let (from, to) = (self.input.format, self.output.format);
-        let value = self.input.read(bits);
+        let (to, value) = (self.output.format, self.input.read(bits));
         let result = match self.to_integer.map_or(value, |rounding| value.round_to_integer(rounding)) {
-            Exact::Nan => self.output.clamp(convert_nan(from, to, bits)),
+            Exact::Nan => self.nan(bits),
             value => {
-                let result = self.output.write(value, &[]);
-                result - u64::from(self.stays_finite && to.abs(result) == to.infinity())
+                let result = self.output.round(value);
+                self.output.clamp(result - u64::from(self.stays_finite && to.abs(result) == to.infinity()))
             }
         };
         if to == Format::TF32 { result << TF32_SHIFT } else { result }
+    }
+
+    fn nan(self, bits: u64) -> u64 {
+        let (from, to) = (self.input.format, self.output.format);
+        if from == to && self.to_integer.is_none() && self.output.is_plain() {
+            return bits;
+        } else if to == Format::TF32 && self.output.rounding == Rounding::NearestAway {
+            // This form is made of integer instructions, which take a NaN for a very large number.
+            return (bits >> TF32_SHIFT) - u64::from(self.stays_finite);
+        }
+        // Flushing is a multiplication by one, which loses the payload.
+        self.output.clamp(convert_nan(from, to, if self.input.flushes { from.nan() } else { bits }))
     }
 }
 

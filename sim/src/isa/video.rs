@@ -4,7 +4,7 @@ use super::compare::relation_named;
 use super::integer::integer_type;
 use super::lanewise::{Rule, apply};
 use crate::compile::{Decoded, Decoder};
-use crate::ptx::{Name, Operand, Type};
+use crate::ptx::{Kind, Name, Operand, Type};
 
 type Operation = Box<dyn Fn(i128, i128) -> i128 + Send + Sync>;
 
@@ -74,10 +74,20 @@ fn video(d: &mut Decoder, operation: Operation, count: u32) -> Decoded {
     };
 
     let rule: Rule = if count == 1 {
+        let shifts = d.opcode().starts_with("vsh");
         let [to, from_a, from_b] =
             [to, from_a, from_b].map(|selector| selector.map_or((32, 0), |(bits, parts)| (bits, parts[0])));
         Box::new(move |[a, b, c, _]| {
-            let value = fit(operation(part(0, a, from_a.0, from_a.1), part(1, b, from_b.0, from_b.1)), to.0);
+            let value = operation(part(0, a, from_a.0, from_a.1), part(1, b, from_b.0, from_b.1));
+            // Hopper departs from the manual thrice. A part is clamped as if unsigned, so only from above, and a whole
+            // unsigned sum or difference only from below. And `.h1` takes the result's upper half, not its lower.
+            let value = match (to.0, result.kind) {
+                _ if !saturates => value,
+                (8 | 16, _) => fit((value as u64).into(), to.0),
+                (_, Kind::Unsigned) if !shifts => (value.max(0) as u32).into(),
+                _ => fit(value, to.0),
+            };
+            let value = if to == (16, 1) { value >> 16 } else { value };
             merge(c, secondary.map_or(value, |secondary| secondary(value, result.widen(c))), to.0, to.1)
         })
     } else {

@@ -66,8 +66,15 @@ impl<'a> Sampler<'a> {
     /// A coordinate in texels.
     fn scaled(&self, axis: usize, position: &Position) -> f64 {
         let coordinate = f64::from(position.coordinates[axis]);
-        let scale = if self.texture.normalized_coordinates { self.texture.size[axis] as f64 } else { 1.0 };
-        if coordinate.is_nan() { 0.0 } else { (coordinate * scale).clamp(-1e15, 1e15) }
+        let side = self.texture.size[axis];
+        // Hopper cuts a normalized coordinate to 21 bits of fraction, or a bit or two more along a long side.
+        let steps = f64::from(1 << (21 + u32::from(side > 1 << 13) + u32::from(side > 1 << 16)));
+        let texels = if self.texture.normalized_coordinates {
+            (coordinate * steps).floor() / steps * side as f64
+        } else {
+            coordinate
+        };
+        if texels.is_nan() { 0.0 } else { texels.clamp(-1e15, 1e15) }
     }
 
     /// The lower of the two texels that a linear filter blends along each axis, and the weight of the upper.
@@ -88,6 +95,9 @@ impl<'a> Sampler<'a> {
                 position,
             );
         }
+        // A 1D texture is a row that is read at y = 0, half way to whatever the second address mode puts above it.
+        let is_row = position.sampled_axes == 1 && !position.is_layered;
+        let position = &Position { sampled_axes: position.sampled_axes + usize::from(is_row), ..*position };
         let ((corner, weights), mut sums) = (self.footprint(position), [-0.0; 4]);
         for neighbour in 0..1 << position.sampled_axes {
             let step = |axis: usize| neighbour >> axis & 1;

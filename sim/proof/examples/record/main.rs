@@ -87,9 +87,8 @@ fn run_child(tool: &[&str], name: &str) -> Result<String> {
 
 fn counters(raw: &Raw) -> Result<Vec<String>> {
     let metrics = traffic::METRICS.join(",");
-    let options =
-        ["ncu", "--clock-control", "none", "--cache-control", "none", "--csv", "--page", "raw", "--metrics", &metrics];
-    let report = run_child(&options, "traffic")?;
+    let options = "ncu --clock-control none --cache-control none --replay-mode application --csv --page raw --metrics";
+    let report = run_child(&Vec::from_iter(options.split(' ').chain([&*metrics])), "traffic")?;
     raw.keep("traffic", report.as_bytes())?;
     let table: Vec<_> = report.lines().filter(|line| line.starts_with('"')).collect();
     let table = table.join("\n");

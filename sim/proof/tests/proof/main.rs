@@ -1,4 +1,4 @@
-//! The simulator against references on the CPU, and against a GPU's answers where those have been recorded.
+//! The simulator against references on the CPU, and against a GPU's recorded answers.
 
 mod mutations;
 mod outputs;

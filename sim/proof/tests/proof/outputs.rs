@@ -14,25 +14,21 @@ fn check_outputs(suite: &str, cases: &[Case], parse: fn(&str) -> Result<Program,
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn every_instruction_gives_the_gpus_results() {
     check_outputs("instructions", &instructions::cases(), Program::parse, Options::new());
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn every_instruction_gives_the_gpus_results_on_a_host_without_avx2() {
     check_outputs("instructions", &instructions::cases(), Program::parse_without_simd, Options::new());
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn kernels_in_cuda_and_rust_give_the_gpus_results() {
     check_outputs("programs", &programs::cases(), Program::parse, Options::new());
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn results_do_not_depend_on_checks_counting_or_host_threads() {
     let options = Options::new().checks(false).counting(true).threads(3);
     check_outputs("programs", &programs::cases(), Program::parse, options);
@@ -40,19 +36,16 @@ fn results_do_not_depend_on_checks_counting_or_host_threads() {
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn textures_give_the_gpus_results() {
     check_outputs("textures", &textures::cases(), Program::parse, Options::new());
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn tensor_cores_and_asynchronous_copies_give_the_gpus_results() {
     check_outputs("tensor", &tensor::cases(), Program::parse, Options::new());
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn printf_prints_what_the_gpu_prints() {
     let answers = Answers::read("printed");
     let cases: Vec<_> = programs::cases().into_iter().filter(|case| case.kernel == "printing").collect();
@@ -63,7 +56,6 @@ fn printf_prints_what_the_gpu_prints() {
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
 fn sectors_and_wavefronts_are_those_that_nsight_compute_counts() {
     let answers = Answers::read("traffic");
     check_all(&traffic::cases(), Program::parse, |case, program| {

@@ -46,10 +46,12 @@ fn each_planted_fault_is_found_and_the_correct_kernels_get_no_report() {
 }
 
 #[test]
-#[cfg_attr(not(recorded), ignore = "skipped: no GPU's answers have been recorded")]
-fn planted_faults_get_compute_sanitizers_verdicts() {
+fn planted_faults_get_compute_sanitizers_verdicts_and_three_that_it_misses_are_found() {
     let answers = Answers::read("faults");
-    check_verdicts(|name| answers.of(name));
+    // CUDA's programming guide forbids all three, but Hopper happens to get through them and synccheck says nothing.
+    let missed = ["barrier_in_one_warp", "shuffle_outside_its_mask", "shuffle_in_half_a_warp"];
+    assert_eq!(missed.map(|name| answers.of(name)), [CLEAN; 3]);
+    check_verdicts(|name| if missed.contains(&name) { "barrier" } else { answers.of(name) });
 }
 
 #[test]
