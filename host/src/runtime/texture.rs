@@ -3,7 +3,7 @@
 use super::buffer::byte_len;
 use super::raw::texture::{Array, Object, Storage};
 use super::resource::{Access, Resource};
-use super::{MatrixView, MatrixViewMut, Order, Stream, View, ViewMut, lock, raw};
+use super::{MatrixView, MatrixViewMut, Order, Stream, View, ViewMut, raw};
 use crate::Result;
 use crate::error::{require, supported};
 use bytemuck::Pod;
@@ -123,6 +123,11 @@ impl<T: Texel, const D: usize> Texture<T, D> {
         self.size
     }
 
+    /// How it is sampled.
+    pub fn sampling(&self) -> Sampling {
+        self.sampling
+    }
+
     /// Queues a copy of new texels into it, x fastest.
     pub fn write<'a>(&mut self, stream: &Stream, texels: impl Into<View<'a, T>>) -> Result<()> {
         let (texels, size) = (texels.into(), self.size);
@@ -184,6 +189,7 @@ impl Stream {
     }
 
     /// Lends `work` a 2D texture with unspecified texels. The stream keeps it, so an op allocates only on its first call.
+    #[cfg(feature = "ops")]
     pub(crate) fn with_scratch_texture<T: Texel>(
         &self,
         size: [usize; 2],
@@ -194,13 +200,13 @@ impl Stream {
         const KEPT: usize = 2;
         let idle = &self.shared.scratch.textures;
         let suits = |texture: &Texture<T, 2>| (texture.size, texture.sampling) == (size, sampling);
-        let found = lock(idle).extract_if(.., |idle| idle.downcast_ref().is_some_and(suits)).next();
+        let found = super::lock(idle).extract_if(.., |idle| idle.downcast_ref().is_some_and(suits)).next();
         let mut texture = match found.and_then(|found| found.downcast().ok()) {
             Some(texture) => texture,
             None => Box::new(self.texture(size, sampling)?),
         };
         let outcome = work(&mut texture);
-        let mut idle = lock(idle);
+        let mut idle = super::lock(idle);
         if idle.len() == KEPT {
             idle.remove(0);
         }

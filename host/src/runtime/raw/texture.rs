@@ -62,7 +62,7 @@ pub(crate) struct Object(u64);
 
 impl Object {
     pub(crate) fn new(storage: Storage, format: Format, size: [usize; 3], sampling: Sampling) -> CudaResult<Self> {
-        let (resource, sampling) = (describe_storage(storage, format, size), describe_sampling(format, sampling));
+        let (resource, sampling) = (describe_storage(storage, format, size), describe_sampling(format, size, sampling));
         let mut handle = 0;
         // SAFETY: all three point to live values, and the view is optional.
         check(unsafe { api::cuTexObjectCreate(&mut handle, &resource, &sampling, null()) }).map(|()| Self(handle))
@@ -103,7 +103,7 @@ fn describe_storage(storage: Storage, format: Format, [width, height, _]: [usize
     resource
 }
 
-fn describe_sampling((format, _): Format, sampling: Sampling) -> sys::CUDA_TEXTURE_DESC {
+fn describe_sampling((format, _): Format, size: [usize; 3], sampling: Sampling) -> sys::CUDA_TEXTURE_DESC {
     let flag = |set: bool, flag: u32| if set { flag } else { 0 };
     let address = match sampling.address {
         Address::Clamp => CUaddress_mode::CU_TR_ADDRESS_MODE_CLAMP,
@@ -112,7 +112,8 @@ fn describe_sampling((format, _): Format, sampling: Sampling) -> sys::CUDA_TEXTU
         Address::Mirror => CUaddress_mode::CU_TR_ADDRESS_MODE_MIRROR,
     };
     sys::CUDA_TEXTURE_DESC {
-        addressMode: [address; 3],
+        // A border along an axis that the texture lacks would be blended into every filtered read.
+        addressMode: size.map(|side| if side == 0 { CUaddress_mode::CU_TR_ADDRESS_MODE_CLAMP } else { address }),
         filterMode: match sampling.filter {
             Filter::Nearest => CUfilter_mode::CU_TR_FILTER_MODE_POINT,
             Filter::Linear => CUfilter_mode::CU_TR_FILTER_MODE_LINEAR,

@@ -56,6 +56,12 @@ fn each_address_mode_answers_beyond_the_edge_in_its_own_way() {
 }
 
 #[test]
+fn a_border_does_not_darken_the_inside_of_a_filtered_1d_texture() {
+    let sampling = Sampling::default().filter(Filter::Linear).address(Address::Border);
+    assert_eq!(sample([3], &[2f32, 4.0, 8.0], sampling, &[[0.0], [1.5], [2.0]]), [1.0, 4.0, 6.0]);
+}
+
+#[test]
 fn bytes_read_from_0_to_1_and_blend_between_centres() {
     let read =
         sample([2, 1], &[[0u8; 4], [255; 4]], Sampling::default().filter(Filter::Linear), &[[1.5, 0.5], [0.75, 0.5]]);
