@@ -8,7 +8,9 @@ use warpsmith::{Config, Device, Stream};
 
 const WIDTH: usize = 1920;
 const HEIGHT: usize = 1080;
-const RUNS: usize = 11;
+const RUNS: usize = 3;
+/// Testing every one of more spheres than this takes too long.
+const MOST_COMPARED: usize = 1_000_000;
 
 fn main() -> Result<()> {
     if Device::count()? == 0 {
@@ -53,7 +55,9 @@ fn measure(stream: &Stream, count: usize, filled: f32) -> Result<()> {
     let mut time =
         |shot| median_ms(|| stream.time(|| raytrace::trace(stream, &scene, shot, picture.matrix_mut(HEIGHT, WIDTH)?)));
     let (frame_ms, slide_ms) = (time(&frame)?, time(&slide)?);
-    require_textbook_picture(stream, &scene, &frame)?;
+    if count <= MOST_COMPARED {
+        require_textbook_picture(stream, &scene, &frame)?;
+    }
     println!("{count:>10} {filled:>7} {build:>9.2} {mebibytes:>9} {frame_ms:>9.2} {slide_ms:>11.0}");
     Ok(())
 }

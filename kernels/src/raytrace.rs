@@ -10,6 +10,7 @@ pub mod shot;
 pub mod sort;
 pub mod space;
 pub mod tree;
+pub mod walk;
 
 use bytemuck::{Pod, Zeroable};
 

@@ -126,6 +126,21 @@ fn the_tree_gives_the_same_bytes_as_testing_every_sphere_however_they_lie() {
 }
 
 #[test]
+fn a_ray_that_overflows_its_stack_still_finds_the_nearest_sphere() {
+    // Each pair lies half as far from the origin as the last, so the tree is a long chain. A ray goes down the chain
+    // first and leaves a pair waiting at every link, although the pairs that it left first reach the farthest aside.
+    let ball = |index: i32| {
+        let away = 0.5f32.powi(index / 6);
+        let center = [[away, 0.0, 0.0], [0.0, away, 0.0], [0.0, 0.0, -away]][(index / 2 % 3) as usize];
+        Sphere::new([center[0], center[1], center[2] - 0.1 * away], 2.0, [index as f32 / 72.0, 0.5, 0.5])
+    };
+    let (stream, shot) = (stream(), plain(4.0));
+    let scene = build(&stream, &(0..72).map(ball).collect::<Vec<_>>());
+    let textbook = stream.with_config(Config::new("textbook", (8, 4)));
+    assert!(draw(&stream, &scene, &shot, [16, 16]) == draw(&textbook, &scene, &shot, [16, 16]));
+}
+
+#[test]
 fn bands_of_rows_make_up_the_same_picture() {
     let (stream, shot) = (stream(), plain(2.0).with_samples(3));
     let (scene, mut banded) = (build(&stream, &[Sphere::new([0.0, 0.3, 0.0], 1.0, WHITE)]), stream.zeros(35).unwrap());

@@ -3,10 +3,11 @@
 //! Light is added up in linear units, and turned to sRGB only as a pixel is stored.
 
 use super::sampling::{Directions, within_pixel};
-use super::search::{NONE, Ray, Search, Tree};
+use super::search::{NONE, Ray, Search};
 use super::shot::{Camera, Light, Shot};
 use super::space::{Vec3, fma};
-use super::tree::{Node, Relatives};
+use super::tree::Node;
+use super::walk::Tree;
 use super::{Sphere, offset, pixel};
 use cuda_std::GpuFloat;
 use warpsmith_device::matrix::{Layout, Matrix};
@@ -33,20 +34,21 @@ pub fn trace_textbook(
 /// The same picture through a tree of boxes.
 ///
 /// # Safety
-/// `nodes` and `relatives` must be what [`grow`](super::tree::grow) made of `spheres`.
+/// `nodes` and `parents` must be what [`grow`](super::tree::grow) made of `spheres`. Each thread needs
+/// [`REMEMBERED`](super::walk::REMEMBERED) words of dynamic shared memory.
 #[kernel(max_threads = 256, min_blocks = 2)]
 pub unsafe fn trace(
     spheres: &[Sphere],
     nodes: &[Node],
-    relatives: &[Relatives],
+    parents: &[u32],
     #[grid_constant] shot: &Shot,
     picture: Output<u32>,
     layout: Layout,
     first_row: usize,
     rows: usize,
 ) {
-    // SAFETY: the caller vouches for both.
-    let search = &unsafe { Tree::new(nodes, relatives) };
+    // SAFETY: the caller vouches for all of it.
+    let search = &unsafe { Tree::new(nodes, parents) };
     Tracer { shot, spheres, search }.draw(Matrix::output(picture, layout), first_row, rows);
 }
 

@@ -37,16 +37,6 @@ pub struct Child {
     pub radius: f32,
 }
 
-/// The way back from a node.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C, align(8))]
-pub struct Relatives {
-    /// The node that links to it.
-    pub parent: u32,
-    /// That node's other link.
-    pub sibling: u32,
-}
-
 impl Child {
     /// A box that no ray enters.
     const EMPTY: Self =
@@ -125,7 +115,7 @@ fn spread(cell: u32) -> u64 {
 /// A thread climbs from each leaf. The first to reach a node leaves its box there and stops; the second takes both on.
 ///
 /// # Safety
-/// `keys` must be [`label`]'s, sorted. There must be a node, relatives, two `far_ends` and a zeroed counter in
+/// `keys` must be [`label`]'s, sorted. There must be a node, a parent, two `far_ends` and a zeroed counter in
 /// `arrivals` for each.
 #[kernel]
 pub unsafe fn grow(
@@ -133,7 +123,7 @@ pub unsafe fn grow(
     keys: &[u64],
     index_bits: u32,
     children: Output<Child>,
-    relatives: Output<Relatives>,
+    parents: Output<u32>,
     far_ends: Output<u32>,
     arrivals: *mut u32,
 ) {
@@ -145,6 +135,9 @@ pub unsafe fn grow(
             if first == 0 && last == top {
                 children.set(2 * top, mine);
                 children.set(2 * top + 1, Child::EMPTY);
+                if mine.link & LEAF == 0 {
+                    parents.set(mine.link as usize, top as u32);
+                }
                 break;
             }
             // A range joins the neighbour with which it shares more leading bits.
@@ -159,9 +152,9 @@ pub unsafe fn grow(
             }
 
             let (other, other_end) = (children.get(slot ^ 1), far_ends.get(slot ^ 1) as usize);
-            for &(link, sibling) in &[(mine.link, other.link), (other.link, mine.link)] {
+            for link in [mine.link, other.link] {
                 if link & LEAF == 0 {
-                    relatives.set(link as usize, Relatives { parent: node as u32, sibling });
+                    parents.set(link as usize, node as u32);
                 }
             }
             (first, last) = (first.min(other_end), last.max(other_end));

@@ -9,6 +9,7 @@ use crate::ops::KERNELS;
 use crate::{Config, Device, Launch, MatrixViewMut, Result, Stream};
 use std::ops::Range;
 use warpsmith_kernels::raytrace::lit as kernels;
+use warpsmith_kernels::raytrace::walk::REMEMBERED;
 
 /// Queues a lit picture of `scene`, in sRGB.
 ///
@@ -38,19 +39,20 @@ pub fn trace_rows(
 ) -> Result<()> {
     let (mut picture, layout) = pixels(picture)?;
     require!(rows.end <= layout.rows, "the rows {rows:?} do not lie within a picture of {}", layout.rows);
-    let (shot, Scene { spheres, nodes, relatives }) = (shot.for_rows(layout.rows)?, scene);
+    let (shot, Scene { spheres, nodes, parents }) = (shot.for_rows(layout.rows)?, scene);
     if picture.is_empty() || rows.is_empty() {
         return Ok(());
     }
     let size = [layout.columns, layout.rows, spheres.len()].into();
     stream.configured(("trace", DType::U8, size), default_config(), |config| {
         let (shape, picture) = (Launch::covering(layout.columns, rows.len(), config.block), picture.view_mut());
-        // SAFETY: a flat block gives each pixel one thread, and only `Scene::build` writes a scene.
+        // SAFETY: a flat block gives each pixel one thread, each has its stack, and only `Scene::build` writes a scene.
         unsafe {
             match (&*config.variant, config.block.z, config.items) {
                 ("tuned", 1, 1) => {
-                    let arguments = (spheres, nodes, relatives, shot, picture, layout, rows.start, rows.len());
-                    KERNELS.launch(stream, kernels::trace(), shape, arguments)
+                    let arguments = (spheres, nodes, parents, shot, picture, layout, rows.start, rows.len());
+                    let stacks = (config.block.count() as usize).saturating_mul(REMEMBERED as usize * size_of::<u32>());
+                    KERNELS.launch(stream, kernels::trace(), shape.shared(stacks), arguments)
                 }
                 ("textbook", 1, 1) => {
                     let arguments = (spheres, shot, picture, layout, rows.start, rows.len());
@@ -69,7 +71,7 @@ fn default_config() -> Config {
 
 pub(crate) fn describe() -> Op {
     let variants = |_: &Device, _| {
-        let blocks = [(4, 8), (8, 4), (8, 8), (8, 16), (16, 4), (16, 16), (32, 1), (32, 4)];
+        let blocks = [(4, 8), (8, 4), (8, 8), (8, 16), (16, 4), (16, 8), (16, 16), (32, 1), (32, 4)];
         vec![
             Variant::new(default_config()).with_blocks(blocks, &[1]),
             Variant::new(Config::new("textbook", (16, 16))).with_blocks([(8, 8), (16, 16), (32, 4)], &[1]),

@@ -5,18 +5,18 @@ use crate::error::require;
 use crate::ops::KERNELS;
 use crate::{Buffer, Launch, Result, Stream, View};
 use warpsmith_kernels::raytrace::sort::{self, DIGIT_BITS, DIGITS, RUN};
-use warpsmith_kernels::raytrace::tree::{self, LEAF, Node, Relatives, SURVEYED};
+use warpsmith_kernels::raytrace::tree::{self, LEAF, Node, SURVEYED};
 
 const BLOCK: u32 = 256;
 
 /// Spheres on the device, ready for any number of [`trace`](super::trace)s.
 ///
-/// It takes 104 bytes for each sphere, and building it 21 more of the stream's scratch memory.
+/// It takes 100 bytes for each sphere, and building it 21 more of the stream's scratch memory.
 #[derive(Debug)]
 pub struct Scene {
     pub(super) spheres: Buffer<Sphere>,
     pub(super) nodes: Buffer<Node>,
-    pub(super) relatives: Buffer<Relatives>,
+    pub(super) parents: Buffer<u32>,
 }
 
 impl Scene {
@@ -26,7 +26,7 @@ impl Scene {
         let count = spheres.len();
         require!(count < LEAF as usize, "a scene holds fewer than {LEAF} spheres, not {count}");
         let mut scene =
-            Self { spheres: stream.alloc(count)?, nodes: stream.alloc(count)?, relatives: stream.alloc(count)? };
+            Self { spheres: stream.alloc(count)?, nodes: stream.alloc(count)?, parents: stream.alloc(count)? };
         if count > 0 {
             stream.copy(spheres, &mut scene.spheres)?;
             scene.grow_tree(stream)?;
@@ -54,7 +54,7 @@ impl Scene {
 
         stream.fill_bytes(&mut *arrivals, 0)?;
         let (children, far_ends) = (self.nodes.view_mut().cast()?, spare.view_mut().cast::<u32>()?);
-        let arguments = (spheres, &*keys, index_bits, children, &mut self.relatives, far_ends, &mut *arrivals);
+        let arguments = (spheres, &*keys, index_bits, children, &mut self.parents, far_ends, &mut *arrivals);
         // SAFETY: the keys are sorted, the counters are zero, and each buffer has the length that `grow` asks for.
         unsafe { KERNELS.launch(stream, tree::grow(), each_sphere, arguments) }
     }
