@@ -25,6 +25,11 @@ impl Coalescing {
     pub fn waste(&self) -> f64 {
         self.sectors_per_request / self.ideal
     }
+
+    /// Whether requests are larger than 32 lanes can make, as only the copy engine's are.
+    pub(super) fn is_in_tiles(&self) -> bool {
+        self.ideal > 16.0
+    }
 }
 
 /// The simulator's counts for one run. Where blocks were sampled, totals are scaled up to the grid.

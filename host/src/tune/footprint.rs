@@ -65,10 +65,11 @@ impl fmt::Display for Limit {
 }
 
 impl Footprint {
-    /// Describes the main one of a run's launches: the heaviest kernel among those with the config's block.
+    /// Describes the main one of a run's launches: the heaviest among those with the config's block.
     pub(super) fn of(run: &[LaunchRecord], config: &Config, dtype: DType, device: &Properties) -> Result<Option<Self>> {
-        let weight =
-            |launch: &&LaunchRecord| (launch.block == config.block, launch.function.registers(), launch.grid.count());
+        let weight = |launch: &&LaunchRecord| {
+            (launch.block == config.block, launch.grid.count().saturating_mul(launch.function.registers().into()))
+        };
         let Some(LaunchRecord { function, grid, block, shared, .. }) = run.iter().max_by_key(weight) else {
             return Ok(None);
         };

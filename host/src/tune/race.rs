@@ -1,7 +1,7 @@
 //! Sampling candidates in turn until the fastest are known, and what their samples say.
 
 use serde::{Deserialize, Serialize};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The samples that every contender gets, time allowing, and the most that any gets.
 const LEAST_ROUNDS: usize = 15;
@@ -77,7 +77,7 @@ impl Race {
     /// Runs rounds of one sample for each contender. `sample` gets the entrant, and how many have dropped out.
     pub(super) fn run<E>(
         &mut self,
-        deadline: Option<Instant>,
+        mut deadline: Option<Instant>,
         mut sample: impl FnMut(usize, usize) -> Result<f64, E>,
     ) -> Result<(), E> {
         for round in 1..=MOST_ROUNDS {
@@ -94,6 +94,12 @@ impl Race {
             let timings = self.timings();
             let Some(leader) = leader(&timings) else { break };
             self.contenders.retain(|&entrant| timings[entrant].is_some_and(|timing| !timing.has_lost_to(&leader)));
+            if round == 1 {
+                // Slow losers may have used up the budget. The others get a tenth of their time, to be ranked soundly.
+                let losers = (0..timings.len()).filter(|entrant| !self.contenders.contains(entrant));
+                let grace = Duration::from_secs_f64(losers.map(|loser| self.samples[loser][0]).sum::<f64>() / 10.0);
+                deadline = deadline.map(|deadline| deadline.max(Instant::now() + grace));
+            }
             let left = || self.contenders.iter().filter_map(|&entrant| timings[entrant]);
             let precise = left().all(|timing| timing.uncertainty() <= PRECISION * timing.median);
             let spent: f64 = left().map(|timing| timing.median * timing.samples as f64).sum();
@@ -163,6 +169,12 @@ mod tests {
     fn past_the_deadline_everyone_still_gets_one_sample() {
         let timings = race(&[1.0e-3, 2.0e-3], Some(Instant::now()), |_| 1.0);
         assert_eq!([timings[0].samples, timings[1].samples], [1, 1]);
+    }
+
+    #[test]
+    fn a_slow_loser_that_spends_the_budget_does_not_leave_the_winner_one_sample() {
+        let timings = race(&[1.0e-3, 600.0], Some(Instant::now()), |_| 1.0);
+        assert_eq!([timings[0].samples, timings[1].samples], [LEAST_ROUNDS, 1]);
     }
 
     #[test]

@@ -112,7 +112,10 @@ fn strengths(best: &Candidate) -> Option<String> {
     }
     if let Some(counts) = best.counts {
         if let Some(loads) = counts.loads.filter(|loads| loads.waste() < 1.1) {
-            clauses.push(format!("has coalesced loads of {} sectors a request", figure(loads.sectors_per_request)));
+            clauses.push(match loads.is_in_tiles() {
+                true => "loads whole tiles through the copy engine".to_owned(),
+                false => format!("has coalesced loads of {} sectors a request", figure(loads.sectors_per_request)),
+            });
         }
         clauses.extend(counts.bank_conflicts.filter(|&turns| turns < 1.05).map(|_| "has no bank conflicts".to_owned()));
         clauses.extend((counts.idle_lanes < 0.05).then(|| "leaves almost no lane idle".to_owned()));

@@ -37,3 +37,17 @@ fn refusal<T: std::fmt::Debug>(result: warpsmith::Result<T>) -> String {
 fn skip(reason: &str) {
     std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes()).unwrap();
 }
+
+/// Runs the calling test's `body` in a process of its own.
+///
+/// Freeing memory or loading a module waits for every kernel of the process, and holds up its other threads meanwhile.
+fn alone(body: impl FnOnce()) {
+    const ALONE: &str = "WARPSMITH_TEST_IS_ALONE";
+    if std::env::var_os(ALONE).is_some() {
+        return body();
+    }
+    let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = again.args(["--exact", std::thread::current().name().unwrap()]).env(ALONE, "1").output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(printed.contains("1 passed"), "{printed}");
+}

@@ -86,6 +86,14 @@ fn tuning_an_op_that_works_in_place_leaves_the_users_data_to_be_changed_once() {
 }
 
 #[test]
+fn the_footprint_of_a_run_of_several_launches_is_that_of_the_one_that_does_the_work() {
+    let tree = Config::new("textbook", 256).with_grid(24);
+    let report = Tuner::new(&built_in("sum")).size(1 << 14).configs([tree.clone()]).run(&device()).unwrap();
+    let footprint = candidate(&report, &tree).footprint.as_ref().unwrap();
+    assert_eq!((footprint.launches, footprint.grid.count()), (2, 24));
+}
+
+#[test]
 fn loading_a_kernel_is_outside_its_time() {
     let device = device();
     if device.is_simulated() {
@@ -106,11 +114,13 @@ fn a_kernel_that_outlasts_the_timeout_is_the_culprit_and_is_not_waited_for() {
     if device.is_simulated() {
         return crate::skip("the simulator reports an endless loop as a fault");
     }
-    let (op, mut launched) = (Fill::new(&device).op(), Instant::now());
-    let tuner = Tuner::new(&op).size(32).configs([Config::new("dawdles", 32)]).timeout(Duration::from_millis(50));
-    let report = tuner.run_with_progress(&device, |_| launched = Instant::now()).unwrap();
-    assert_eq!(report.culprit().unwrap().status, Status::TimedOut);
-    assert!(launched.elapsed() < fill::DAWDLE, "the sweep waited {:?}", launched.elapsed());
+    crate::alone(|| {
+        let (op, mut launched) = (Fill::new(&device).op(), Instant::now());
+        let tuner = Tuner::new(&op).size(32).configs([Config::new("dawdles", 32)]).timeout(Duration::from_millis(50));
+        let report = tuner.run_with_progress(&device, |_| launched = Instant::now()).unwrap();
+        assert_eq!(report.culprit().unwrap().status, Status::TimedOut);
+        assert!(launched.elapsed() < fill::DAWDLE, "the sweep waited {:?}", launched.elapsed());
+    });
 }
 
 #[test]

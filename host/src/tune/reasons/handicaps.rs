@@ -96,7 +96,8 @@ fn accesses(ours: Counts, theirs: Counts) -> Vec<Handicap> {
     }
     if let Some((narrow, wide)) = ours.loads.zip(theirs.loads) {
         let [ours, theirs] = [narrow, wide].map(|loads| figure(32.0 * loads.ideal));
-        let sentence = format!("A warp's load asks for {ours} bytes against {theirs}, so fewer bytes are in flight.");
+        let asker = if narrow.is_in_tiles() || wide.is_in_tiles() { "A load or a copy" } else { "A warp's load" };
+        let sentence = format!("{asker} asks for {ours} bytes against {theirs}, so fewer bytes are in flight.");
         // More warps or more loads in a row make up for narrow ones, so the factor overstates the cost.
         found.push(((wide.ideal / narrow.ideal).sqrt(), sentence));
     }
