@@ -11,8 +11,10 @@ use warpsmith_kernels::lessons::decay_all;
 
 pub(super) fn teach(lab: &mut Lab<'_>) -> Result<()> {
     let trials = lab.compare(|bench| {
-        let (len, side) = bench.size((1 << 12, 64), (1 << 26, 4096));
-        for (name, size) in [("add", Size::from(len)), ("dot", len.into()), ("matmul", [side; 3].into())] {
+        let (len, side, bodies) = bench.size((1 << 12, 64, 256), (1 << 26, 4096, 1 << 17));
+        let ops =
+            [("add", Size::from(len)), ("dot", len.into()), ("matmul", [side; 3].into()), ("nbody", bodies.into())];
+        for (name, size) in ops {
             let mut case = built_in(name)?.case(bench.stream, Problem::new(DType::F32, size))?;
             bench.case(format!("{name}, {size}"), &mut case, bench.stream)?;
         }
@@ -45,8 +47,8 @@ pub(super) fn teach(lab: &mut Lab<'_>) -> Result<()> {
     };
     lab.say(format!(
         "No kernel beats the lower of two roofs: the peak arithmetic, and its intensity times the bandwidth. {ridge} FLOPs \
-         a byte. Below that, as for add and dot, arithmetic is free and only moving fewer bytes helps. Matmul's intensity \
-         grows with its size, provided that tiles let it reuse what it loads."
+         a byte. Below that, as for add and dot, arithmetic is free and only moving fewer bytes helps. The intensity of \
+         matmul and of N-body grows with their size, provided that tiles let them reuse what they load."
     ));
     Ok(())
 }
