@@ -98,8 +98,9 @@ impl Stop {
         })?;
         self.simulation_seconds = stream.device().is_simulated().then(|| start.elapsed().as_secs_f64());
         self.launches = launches.len();
-        let threads = |launch: &&LaunchRecord| launch.grid.count().saturating_mul(launch.block.count());
-        if let Some(largest) = launches.iter().max_by_key(threads) {
+        // A tensor-core product has fewer threads than the packing before it, but all the shared memory.
+        let size = |launch: &&LaunchRecord| (launch.shared, launch.grid.count().saturating_mul(launch.block.count()));
+        if let Some(largest) = launches.iter().max_by_key(size) {
             [self.grid, self.block] = [largest.grid, largest.block].map(|Dim3 { x, y, z }| [x, y, z]);
         }
         Ok(case)

@@ -6,8 +6,8 @@ use warpsmith::op::{Case, Op, Problem};
 
 use crate::error::Result;
 
-/// About a second of one CPU thread. An op with more arithmetic is timed on the CPU at a smaller size.
-const CPU_FLOPS: f64 = 5e9;
+/// A fraction of a second of one CPU thread. An op with more arithmetic is timed on the CPU at a smaller size.
+const CPU_FLOPS: f64 = 1e9;
 
 #[derive(Serialize)]
 pub struct Speed {

@@ -12,6 +12,8 @@ pub enum Expected<T> {
     Exactly(T),
     /// This value, give or take the second number. Derive that from the op's error bound.
     Within(f64, f64),
+    /// Any value from the first to the second, all of which count as exact.
+    Between(f64, f64),
 }
 
 impl<T: Scalar> Expected<T> {
@@ -27,6 +29,8 @@ impl<T: Scalar> Expected<T> {
                 Ok((found - value).abs())
             }
             Self::Within(value, tolerance) => Err(format!("is {actual:?}, not {value:?} ± {tolerance:.1e}")),
+            Self::Between(least, most) if (least..=most).contains(&found) => Ok(0.0),
+            Self::Between(least, most) => Err(format!("is {actual:?}, not from {least:?} to {most:?}")),
         }
     }
 }

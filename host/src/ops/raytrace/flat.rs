@@ -92,7 +92,7 @@ fn case(stream: &Stream, problem: Problem) -> Result<Case> {
     let levels = reference::levels(&spheres, width, height);
     let expected = move |byte: usize| {
         let [least, most] = levels[byte / 4].map(|pixel| f64::from(pixel[byte % 4]));
-        Expected::Within(least.midpoint(most), (most - least) / 2.0)
+        Expected::Between(least, most)
     };
     let case =
         picture_case(stream, problem, extents, move |stream, picture| render(stream, &on_device, picture), expected)?;

@@ -6,7 +6,6 @@ use super::Interpolation::{self, Bicubic, Bilinear, Nearest};
 use super::reference::Task;
 use super::{Resampling, Sample, resize, rotate, tuned_config};
 use crate::op::{Case, DType, Op, Problem, Size, Variant, Work};
-use crate::ops::in_chunks;
 use crate::ops::texture::thread_for_each;
 use crate::{Device, Result, Stream};
 use warpsmith_kernels::float::Float;
@@ -136,8 +135,7 @@ fn typed_case<T: Sample>(stream: &Stream, problem: Problem, plan: Plan, weight_e
         },
         move |index| reference.expected(index),
     )?;
-    let on_cpu = move |result: &mut [T]| in_chunks(result, to_row, &|first, row| task.fill_row(first / to_row, row));
-    Ok(case.with_sampling(SAMPLES).with_cpu(on_cpu))
+    Ok(case.with_sampling(SAMPLES).with_cpu(move |result| task.run_on_cpu(result)))
 }
 
 /// A chequered rainbow in a rounded frame, as RGBA from 0 to 1. The transparent corners hide a green that must not show.

@@ -2,8 +2,10 @@
 
 use super::{Interpolation, Resampling, Sample};
 use crate::op::{Expected, Input};
+use crate::ops::in_chunks;
 use crate::ops::texture::sin_cos;
 use std::ops::Range;
+use warpsmith_kernels::float::Float;
 use warpsmith_kernels::texture::pixel::has_alpha;
 
 /// A picture, and what is to be made of it. Sizes are `[width, height]`.
@@ -36,6 +38,10 @@ impl Axis {
         let [first, end] = ends.map(|end| within.map_or(end, |len| end.clamp(0, len as i64)));
         let axis = Self { interpolation, centre, stretch, pixels: first..end, total: 1.0 };
         Self { total: axis.pixels.clone().map(|pixel| axis.weight(pixel)).sum(), ..axis }
+    }
+
+    fn taps(&self) -> impl Iterator<Item = (i64, f64)> {
+        self.pixels.clone().map(|pixel| (pixel, self.weight(pixel)))
     }
 
     fn weight(&self, pixel: i64) -> f64 {
@@ -100,16 +106,38 @@ impl<T: Sample> Task<T> {
         })
     }
 
-    /// Writes one row of the result.
-    pub(super) fn fill_row(&self, y: usize, row: &mut [T]) {
-        use warpsmith_kernels::float::Float;
-        for (x, samples) in row.chunks_mut(self.resampling.channels).enumerate() {
-            let axes = self.axes([x, y]);
-            for (channel, sample) in samples.iter_mut().enumerate() {
-                let value = self.nearest([x, y], channel).unwrap_or_else(|| self.blend(&axes, channel).0);
-                *sample = T::from_real(T::Float::from_f64(clamp::<T>(value)));
+    /// Makes the whole result as one would on a CPU: each weight is worked out once, and serves every channel.
+    pub(super) fn run_on_cpu(&self, result: &mut [T]) {
+        let (channels, resizes) = (self.resampling.channels, self.degrees.is_none());
+        let columns: Vec<_> = (0..self.to[0]).map(|x| self.axes([x, 0])[0].taps().collect::<Vec<_>>()).collect();
+        in_chunks(result, self.to[0] * channels, &|first, row| {
+            let y = first / (self.to[0] * channels);
+            let mut taps = self.axes([0, y]).map(|axis| axis.taps().collect::<Vec<_>>());
+            for (x, samples) in row.chunks_mut(channels).enumerate() {
+                if !resizes {
+                    for (taps, axis) in taps.iter_mut().zip(self.axes([x, y])) {
+                        taps.splice(.., axis.taps());
+                    }
+                }
+                let blend = self.blend_pixel(if resizes { &columns[x] } else { &taps[0] }, &taps[1]);
+                for (channel, sample) in samples.iter_mut().enumerate() {
+                    let value = self.nearest([x, y], channel).unwrap_or(blend[channel]);
+                    *sample = T::from_real(T::Float::from_f64(clamp::<T>(value)));
+                }
             }
+        });
+    }
+
+    fn blend_pixel(&self, across: &[(i64, f64)], down: &[(i64, f64)]) -> [f64; 4] {
+        let last = self.resampling.channels - 1;
+        let (has_alpha, mut sums, mut coverage) = (has_alpha::<T>(last + 1), [0.0; 4], 0.0);
+        for (&(y, down), &(x, across)) in down.iter().flat_map(|y| across.iter().map(move |x| (y, x))) {
+            let weight = down * across * if has_alpha { self.sample(x, y, last) } else { 1.0 };
+            (0..=last).for_each(|channel| sums[channel] += weight * self.sample(x, y, channel));
+            coverage += weight;
         }
+        let scale = if coverage > 0.0 { coverage.recip() } else { 0.0 };
+        std::array::from_fn(|channel| if has_alpha && channel == last { coverage } else { sums[channel] * scale })
     }
 
     /// What sample number `index` of the result should be.
@@ -146,4 +174,27 @@ impl<T: Sample> Task<T> {
 
 fn clamp<T: Sample>(value: f64) -> f64 {
     T::FULL.map_or(value, |full| value.clamp(0.0, full.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+    use crate::op::{DType, Problem};
+
+    #[test]
+    fn the_form_that_is_timed_on_the_cpu_gives_the_references_picture() {
+        let stream = Device::simulated().unwrap().stream().unwrap();
+        for (channels, to, degrees) in [(4, [13, 3], None), (3, [2, 9], None), (2, [7, 5], Some(25.0))] {
+            let picture = Problem::new(DType::U8, 0).matrix::<u8>(&stream, 1, 5, 7 * channels).unwrap();
+            let resampling = Resampling { channels, interpolation: Interpolation::Bicubic };
+            let task = Task { picture, from: [7, 5], to, resampling, degrees, weight_error: 0.0 };
+            let mut result = vec![0; to[0] * to[1] * channels];
+            task.run_on_cpu(&mut result);
+            for (index, &level) in result.iter().enumerate() {
+                let Expected::Within(value, error) = task.expected(index) else { unreachable!() };
+                assert!((f64::from(level) - value).abs() <= error, "{channels} channels: {level} for {value}");
+            }
+        }
+    }
 }
