@@ -20,7 +20,7 @@ pub(crate) fn map_variant(device: &Device) -> Variant {
 
 /// Few enough blocks that folding their results costs nothing, each with several loads in flight.
 pub(crate) fn reduce_config(device: &Device) -> Config {
-    Config::new("tuned", 256).with_items(4).with_grid(device.properties().multiprocessors * 32)
+    Config::new("tuned", 512).with_items(4).with_grid(device.properties().multiprocessors * 8)
 }
 
 pub(crate) fn reduce_variant(device: &Device) -> Variant {

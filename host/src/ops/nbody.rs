@@ -79,9 +79,9 @@ fn items(dtype: DType) -> &'static [u32] {
     if dtype == DType::F32 { &[1, 2, 4, 8] } else { &[1, 2] }
 }
 
-/// Up to four bodies for each thread, but fewer where that would leave a multiprocessor short of blocks.
+/// The most bodies for each thread that leave no multiprocessor short of blocks.
 fn default_config(dtype: DType, len: usize, multiprocessors: u32) -> Config {
     const WIDTH: u32 = 32;
-    let fills = |&&items: &&u32| items <= 4 && len >= (4 * multiprocessors * WIDTH * items) as usize;
+    let fills = |&&items: &&u32| len >= (3 * multiprocessors * WIDTH * items / 2) as usize;
     Config::new("tuned", (WIDTH, 8)).with_items(items(dtype).iter().rfind(fills).copied().unwrap_or(1))
 }

@@ -14,7 +14,11 @@ use warpsmith_device::{Element, Output, atomic, block, kernel, pack, shared, unr
 /// # Safety
 /// Both must have one length. Launch one block of whole warps for each tile of `ITEMS` packs of `N` a thread. With more
 /// than one, `posts` must be [`post_words`] zeros for each.
-#[kernel((T, N) in [(f32, 4), (f64, 2), (i32, 4), (u32, 4), (i64, 2)], ITEMS in [4, 8, 16])]
+#[kernel(
+    (T, N) in [(f32, 4), (f64, 2), (i32, 4), (u32, 4), (i64, 2)],
+    ITEMS in [4, 8, 16],
+    max_threads = if ITEMS == 16 { 512 } else { 1024 },
+)]
 pub unsafe fn scan<T: Element, const N: usize, const ITEMS: usize>(
     input: &[T],
     output: Output<T>,

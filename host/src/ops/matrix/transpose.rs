@@ -65,7 +65,7 @@ fn move_words<W: Pod, const N: usize>(
 }
 
 fn default_config() -> Config {
-    Config::new("tuned", 256)
+    Config::new("tuned", 512)
 }
 
 pub(crate) fn describe() -> Op {

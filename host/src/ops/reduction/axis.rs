@@ -124,15 +124,15 @@ impl<T: Number> Pass<'_, T> {
     }
 }
 
-/// Here the grid is the number of blocks to reach by cutting lines into parts.
+/// Here the grid is the number of blocks to reach by cutting lines into parts: as many as are resident at once.
 fn default_config(device: &Device) -> Config {
-    Config::new("tuned", 256).with_grid(device.properties().multiprocessors * 8)
+    Config::new("tuned", 256).with_grid(device.properties().multiprocessors * 6)
 }
 
 /// The variants and sizes that the sums share with the matrix-vector product.
 pub(crate) fn describe_with(name: &'static str, cases: fn(&Stream, Problem) -> Result<Case>) -> Op {
     let variants = |device: &Device, _| {
-        let grids = [4, 8, 16].map(|each| Some(device.properties().multiprocessors * each));
+        let grids = [3, 6, 12].map(|each| Some(device.properties().multiprocessors * each));
         vec![Variant::new(default_config(device)).with_blocks(crate::skeleton::BLOCKS, &[1]).with_grids(grids)]
     };
     let sizes = [[0, 3], [3, 0], [1, 1], [5, 7], [33, 17], [2, 4100], [2100, 3], [67, 72]];

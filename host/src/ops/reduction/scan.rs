@@ -32,14 +32,24 @@ const fn name(exclusive: bool) -> &'static str {
     if exclusive { "exclusive-scan" } else { "scan" }
 }
 
-fn default_config() -> Config {
-    Config::new("tuned", 256).with_items(8)
+/// The fewer the tiles, the less time goes in looking back.
+fn large_tiles() -> Config {
+    Config::new("tuned", 512).with_items(16)
+}
+
+/// The largest tiles that keep every multiprocessor busy.
+fn default_config(device: &Device, packs: usize) -> Config {
+    let share = packs / device.properties().multiprocessors as usize;
+    let configs = [large_tiles(), large_tiles().with_block(256)];
+    let fills = |config: &Config| share >= config.block.x as usize * config.items as usize * 3 / 2;
+    configs.into_iter().find(fills).unwrap_or_else(|| Config::new("tuned", 256).with_items(8))
 }
 
 fn scan<T: Element>(stream: &Stream, input: View<'_, T>, mut output: ViewMut<'_, T>, exclusive: bool) -> Result<()> {
     let len = input.len();
     require!(len == output.len(), "a scan of {len} elements cannot go in an output of {}", output.len());
-    stream.configured((name(exclusive), T::DTYPE, len.into()), default_config(), |config| {
+    let packs = len.div_ceil(pack::lanes::<T>());
+    stream.configured((name(exclusive), T::DTYPE, len.into()), default_config(stream.device(), packs), |config| {
         let a_block_a_tile =
             config.variant == "tuned" && config.grid.is_none() && config.block.x.is_multiple_of(warp::SIZE);
         let kernel = match (pack::lanes::<T>(), config.items) {
@@ -52,7 +62,6 @@ fn scan<T: Element>(stream: &Stream, input: View<'_, T>, mut output: ViewMut<'_,
             (2, 16) => kernels::scan::<T, 2, 16>(),
             _ => return Err(config.unsupported()),
         };
-        let packs = len.div_ceil(pack::lanes::<T>());
         let tiles = config.blocks(packs)?;
         let mut posts = stream.scratch(tiles * kernels::post_words::<T>())?;
         if tiles > 1 {
@@ -73,7 +82,7 @@ pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
     }
     let cases: fn(&Stream, Problem) -> Result<Case> =
         if EXCLUSIVE { for_elements!(exclusive) } else { for_elements!(inclusive) };
-    let variants = |_: &Device, _| vec![Variant::new(default_config()).with_blocks(BLOCKS, &[4, 8, 16])];
+    let variants = |_: &Device, _| vec![Variant::new(large_tiles()).with_blocks(BLOCKS, &[4, 8, 16])];
     Op::new(name(EXCLUSIVE), variants, cases).with_family("reduction").with_dtypes(ELEMENTS)
 }
 

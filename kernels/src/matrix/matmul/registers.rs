@@ -28,13 +28,10 @@ pub struct Tiling {
 }
 
 /// The tilings that are compiled. The first serves every type and small problems; the others are for `f32`.
-pub const TILINGS: [Tiling; 6] = [
+pub const TILINGS: [Tiling; 3] = [
     Tiling { block: [64, 64], thread: [4, 8], depth: 8, resident: 2 },
-    Tiling { block: [128, 128], thread: [8, 8], depth: 8, resident: 2 },
-    Tiling { block: [128, 128], thread: [8, 16], depth: 8, resident: 2 },
-    Tiling { block: [128, 256], thread: [8, 16], depth: 8, resident: 1 },
-    Tiling { block: [128, 256], thread: [8, 16], depth: 16, resident: 1 },
-    Tiling { block: [256, 128], thread: [16, 8], depth: 8, resident: 1 },
+    Tiling { block: [128, 64], thread: [8, 8], depth: 16, resident: 3 },
+    Tiling { block: [128, 256], thread: [16, 8], depth: 16, resident: 1 },
 ];
 
 impl Tiling {
@@ -66,7 +63,7 @@ const BAND: u32 = 8;
 /// The slices must hold what `shape` describes. Launch a block of `threads()` for each tile of each product, with
 /// `shared_totals()` of dynamic shared memory.
 #[kernel(
-    (T, TILING) in [(f32, 0), (f32, 1), (f32, 2), (f32, 3), (f32, 4), (f32, 5), (f64, 0), (i32, 0), (u32, 0), (i64, 0), (f16, 0), (bf16, 0)],
+    (T, TILING) in [(f32, 0), (f32, 1), (f32, 2), (f64, 0), (i32, 0), (u32, 0), (i64, 0), (f16, 0), (bf16, 0)],
     A_ALONG_K in [true, false],
     B_ALONG_K in [true, false],
     max_threads = TILINGS[TILING].threads() as u32,

@@ -19,14 +19,9 @@ type Matmul<T> = Kernel<(
 )>;
 
 /// The names of the register-tile variants, in the order of `TILINGS`.
-const NAMES: [&str; TILINGS.len()] = [
-    "registers-64x64",
-    "registers-128x128",
-    "registers-128x128w",
-    "registers-128x256",
-    "registers-128x256x16",
-    "registers-256x128",
-];
+const NAMES: [&str; TILINGS.len()] = ["registers-64x64", "registers-128x64", "registers-128x256"];
+/// Their TFLOP/s on an H100 in whole waves. Only the ratios matter.
+const RATES: [usize; TILINGS.len()] = [32, 42, 51];
 
 /// The tilings that are compiled for a type.
 fn tilings(dtype: DType) -> std::ops::Range<usize> {
@@ -42,10 +37,13 @@ fn tiles(tiling: Tiling, shape: Shape) -> usize {
     shape.batches * shape.m.div_ceil(tiling.block[0]) * shape.n.div_ceil(tiling.block[1])
 }
 
-/// The largest tiles that still give every multiprocessor work.
+/// The tiling with which the busiest multiprocessor finishes first.
 pub(super) fn default_config<T: Factor>(device: &Device, shape: Shape) -> Config {
-    let fills = |&tiling: &usize| tiles(TILINGS[tiling], shape) >= device.properties().multiprocessors as usize;
-    config(tilings(T::DTYPE).take(4).rfind(fills).unwrap_or(0))
+    let time = |&tiling: &usize| {
+        let most_tiles = tiles(TILINGS[tiling], shape).div_ceil(device.properties().multiprocessors as usize);
+        most_tiles.saturating_mul(TILINGS[tiling].block.iter().product()) / RATES[tiling]
+    };
+    config(tilings(T::DTYPE).min_by_key(time).unwrap_or(0))
 }
 
 pub(super) fn variants(dtype: DType) -> Vec<Variant> {
@@ -67,14 +65,7 @@ pub(super) fn launch<T: Factor>(stream: &Stream, config: &Config, product: &mut 
             let index = tilings(T::DTYPE)
                 .find(|&tiling| self::config(tiling) == *config)
                 .ok_or_else(|| config.unsupported())?;
-            let kernels = [
-                register_kernel::<T, 0>,
-                register_kernel::<T, 1>,
-                register_kernel::<T, 2>,
-                register_kernel::<T, 3>,
-                register_kernel::<T, 4>,
-                register_kernel::<T, 5>,
-            ];
+            let kernels = [register_kernel::<T, 0>, register_kernel::<T, 1>, register_kernel::<T, 2>];
             // A number too large for the grid is refused by the launch.
             let blocks = u32::try_from(tiles(TILINGS[index], shape)).unwrap_or(u32::MAX);
             let shared = TILINGS[index].shared_totals() * size_of::<T::Total>();

@@ -9,15 +9,15 @@ const MOST_PARTS_BYTES: usize = 16 << 20;
 /// The rows of C in a band of the schedule. A full card's tiles then make a near-square.
 const BAND_ROWS: u32 = 2048;
 
-// Estimates of an H100's rates, for one multiprocessor and one cycle. Only their ratios matter: they rank the plans.
+// An H100's rates for one multiprocessor and one cycle, fitted to its times. Only their ratios matter: they rank the plans.
 /// Sums advanced by a 16-bit tile's depth.
 const SUMS_MULTIPLIED: f64 = 32.0;
 /// Bytes from the L2 cache.
-const BYTES_LOADED: f64 = 46.0;
+const BYTES_LOADED: f64 = 38.0;
 /// Sums written out.
 const SUMS_WRITTEN: f64 = 16.0;
 /// Bytes of partial sums, written and read again.
-const PARTS_BYTES_JOINED: f64 = 6.0;
+const PARTS_BYTES_JOINED: f64 = 3.0;
 /// The cycles that a further launch adds.
 const LAUNCH_CYCLES: f64 = 5000.0;
 
@@ -63,9 +63,11 @@ impl Plan {
             LAUNCH_CYCLES + f64::from(splits) * part_bytes as f64 / (PARTS_BYTES_JOINED * f64::from(multiprocessors));
         let plan = |schedule: Schedule, extra: f64| {
             let job = f64::from(schedule.depth.div_ceil(schedule.splits)) * step + sums / SUMS_WRITTEN;
-            // Hopper's blocks stay and overlap one job's loads with another's stores. Ampere's gain nothing by staying.
-            let clusters = if kernel.on_hopper { schedule.count().min(slots) } else { schedule.count() };
-            let cycles = f64::from(schedule.count().div_ceil(slots)) * job + extra;
+            let waves = schedule.count().div_ceil(slots);
+            // Hopper's blocks stay and overlap one job's loads with another's stores. The fewest that need no further
+            // wave leave each the most bandwidth and power. Ampere's gain nothing by staying.
+            let clusters = if kernel.on_hopper { schedule.count().div_ceil(waves) } else { schedule.count() };
+            let cycles = f64::from(waves) * job + extra;
             Self { schedule, grid: clusters * cluster, cluster, cycles }
         };
         let (whole, split) = (plan(whole, 0.0), plan(Schedule { splits, ..whole }, join));
