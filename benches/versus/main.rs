@@ -2,6 +2,7 @@
 
 mod bench;
 mod cases;
+mod chart;
 mod cublas;
 mod nvcc;
 mod race;
@@ -13,6 +14,7 @@ use clap::Parser;
 use race::Row;
 use serde::Serialize;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use summary::Summary;
 use warpsmith::Device;
@@ -24,6 +26,9 @@ struct Args {
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
+    /// Also draw the ratios in this SVG file
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
     /// Run only the cases whose names contain one of these, such as `matmul/bf16`
     filter: Vec<String>,
 }
@@ -102,6 +107,12 @@ fn run(args: &Args) -> Result<Report> {
         writeln!(stdout, "{}", serde_json::to_string_pretty(&report)?)?;
     } else if let Some(summary) = &report.random_shapes {
         writeln!(stdout, "{summary}")?;
+    }
+    if let Some(path) = &args.chart {
+        let named = report.cases.iter().filter(|row| !row.name.starts_with(cases::RANDOM));
+        let random = report.random_shapes.iter().map(|summary| ("matmul/bf16/random, mean", summary.geometric_mean));
+        let ratios: Vec<_> = named.map(|row| (row.name.as_str(), row.ratio)).chain(random).collect();
+        std::fs::write(path, chart::draw(&ratios)).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(report)
 }

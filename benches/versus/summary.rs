@@ -8,7 +8,7 @@ use std::fmt;
 #[derive(Serialize)]
 pub struct Summary {
     count: usize,
-    geometric_mean: f64,
+    pub geometric_mean: f64,
     worst: String,
     worst_ratio: f64,
 }
