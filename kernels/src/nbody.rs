@@ -77,7 +77,7 @@ pub fn gravity_textbook<T: Float>(bodies: &[Vector<T>], softening: T, accelerati
 ///
 /// That leaves too few threads to fill a GPU, so the rows of a block take the same bodies and share out the others:
 /// [`RUN`] of each tile to a row. The dynamic shared memory must hold that tile, and a vector for each thread.
-#[kernel((T, ITEMS) in [(f32, 1), (f32, 2), (f32, 4), (f32, 8), (f64, 1), (f64, 2)], max_threads = 512)]
+#[kernel((T, ITEMS) in [(f32, 1), (f32, 2), (f32, 4), (f32, 8), (f64, 1), (f64, 2)], max_threads = 512, min_blocks = 1)]
 pub fn gravity<T: Float, const ITEMS: usize>(bodies: &[Vector<T>], softening: T, accelerations: Output<Vector<T>>) {
     let (x, width) = (thread::thread_idx_x() as usize, thread::block_dim_x() as usize);
     let (y, height) = (thread::thread_idx_y() as usize, thread::block_dim_y() as usize);

@@ -17,7 +17,8 @@ use warpsmith_device::{Element, Output, atomic, block, kernel, pack, shared, unr
 #[kernel(
     (T, N) in [(f32, 4), (f64, 2), (i32, 4), (u32, 4), (i64, 2)],
     ITEMS in [4, 8, 16],
-    max_threads = if ITEMS == 16 { 512 } else { 1024 },
+    max_threads = most_threads(N, ITEMS),
+    min_blocks = 1,
 )]
 pub unsafe fn scan<T: Element, const N: usize, const ITEMS: usize>(
     input: &[T],
@@ -66,6 +67,15 @@ pub unsafe fn scan<T: Element, const N: usize, const ITEMS: usize>(
     }
 }
 
+/// The largest block in which [`scan`] has registers for its packs. Elements of 8 bytes, two to a pack, take more.
+pub const fn most_threads(lanes: usize, items: usize) -> u32 {
+    match (lanes, items) {
+        (4, 4) => 1024,
+        (2, 16) => 256,
+        _ => 512,
+    }
+}
+
 /// Turns a warp's run of packs into running totals that start from `carry`, and gives the next run's carry.
 #[inline(always)]
 fn scan_run<T: Element, const N: usize>(pack: &mut [T; N], carry: T, exclusive: bool) -> T {
@@ -106,6 +116,10 @@ pub const fn post_words<T>() -> usize {
     size_of::<T>() / 4
 }
 
+/// The runs of 32 posts that are read at once. The nearest prefix is about as far back as there are blocks running, and
+/// each further trip to memory leaves the block idle.
+const WINDOWS: usize = 4;
+
 /// What a post holds: nothing yet, the tile's own sum, or the sum of it and all before it.
 const EMPTY: u32 = 0;
 const OWN: u32 = 1;
@@ -128,21 +142,24 @@ impl<T: Element> Posts<T> {
         // SAFETY: only the posts of this tile and of earlier ones are touched.
         unsafe {
             self.post(tile, OWN, total);
-            loop {
-                let (state, value) = match usize::try_from(nearest - lane as isize) {
+            'search: loop {
+                let read = |window: usize| match usize::try_from(nearest - (window * 32) as isize - lane as isize) {
                     Ok(other) => self.read(other),
                     Err(_) => (PREFIX, T::ZERO),
                 };
-                let (missing, complete) = (warp::ballot(state == EMPTY), warp::ballot(state == PREFIX));
-                if missing.trailing_zeros() < complete.trailing_zeros() {
-                    continue;
+                for (state, value) in from_fn::<_, WINDOWS, _>(read) {
+                    unroll(0);
+                    let (missing, complete) = (warp::ballot(state == EMPTY), warp::ballot(state == PREFIX));
+                    if missing.trailing_zeros() < complete.trailing_zeros() {
+                        continue 'search;
+                    }
+                    let counts = lane <= complete.trailing_zeros();
+                    earlier = earlier.plus(warp::reduce(if counts { value } else { T::ZERO }, T::plus));
+                    if complete != 0 {
+                        break 'search;
+                    }
+                    nearest -= warp::SIZE as isize;
                 }
-                let counts = lane <= complete.trailing_zeros();
-                earlier = earlier.plus(warp::reduce(if counts { value } else { T::ZERO }, T::plus));
-                if complete != 0 {
-                    break;
-                }
-                nearest -= warp::SIZE as isize;
             }
             self.post(tile, PREFIX, earlier.plus(total));
         }

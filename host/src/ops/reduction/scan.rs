@@ -1,7 +1,7 @@
 //! Running totals.
 
 use crate::error::require;
-use crate::op::{Case, Expected, Op, Problem, Variant, Work};
+use crate::op::{Case, DType, Expected, Op, Problem, Variant, Work};
 use crate::ops::{ELEMENTS, Element, KERNELS, for_elements};
 use crate::skeleton::BLOCKS;
 use crate::{Config, Device, Result, Stream, View, ViewMut};
@@ -33,14 +33,14 @@ const fn name(exclusive: bool) -> &'static str {
 }
 
 /// The fewer the tiles, the less time goes in looking back.
-fn large_tiles() -> Config {
-    Config::new("tuned", 512).with_items(16)
+fn large_tiles(dtype: DType) -> Config {
+    Config::new("tuned", kernels::most_threads(pack::BYTES / dtype.bytes(), 16)).with_items(16)
 }
 
 /// The largest tiles that keep every multiprocessor busy.
-fn default_config(device: &Device, packs: usize) -> Config {
+fn default_config(device: &Device, dtype: DType, packs: usize) -> Config {
     let share = packs / device.properties().multiprocessors as usize;
-    let configs = [large_tiles(), large_tiles().with_block(256)];
+    let configs = [large_tiles(dtype), large_tiles(dtype).with_block(256)];
     let fills = |config: &Config| share >= config.block.x as usize * config.items as usize * 3 / 2;
     configs.into_iter().find(fills).unwrap_or_else(|| Config::new("tuned", 256).with_items(8))
 }
@@ -49,28 +49,32 @@ fn scan<T: Element>(stream: &Stream, input: View<'_, T>, mut output: ViewMut<'_,
     let len = input.len();
     require!(len == output.len(), "a scan of {len} elements cannot go in an output of {}", output.len());
     let packs = len.div_ceil(pack::lanes::<T>());
-    stream.configured((name(exclusive), T::DTYPE, len.into()), default_config(stream.device(), packs), |config| {
-        let a_block_a_tile =
-            config.variant == "tuned" && config.grid.is_none() && config.block.x.is_multiple_of(warp::SIZE);
-        let kernel = match (pack::lanes::<T>(), config.items) {
-            _ if !a_block_a_tile => return Err(config.unsupported()),
-            (4, 4) => kernels::scan::<T, 4, 4>(),
-            (4, 8) => kernels::scan::<T, 4, 8>(),
-            (4, 16) => kernels::scan::<T, 4, 16>(),
-            (2, 4) => kernels::scan::<T, 2, 4>(),
-            (2, 8) => kernels::scan::<T, 2, 8>(),
-            (2, 16) => kernels::scan::<T, 2, 16>(),
-            _ => return Err(config.unsupported()),
-        };
-        let tiles = config.blocks(packs)?;
-        let mut posts = stream.scratch(tiles * kernels::post_words::<T>())?;
-        if tiles > 1 {
-            stream.fill_bytes(posts.view_mut(), 0)?;
-        }
-        let arguments = (input, output.view_mut(), posts.view_mut(), u32::from(exclusive));
-        // SAFETY: the lengths agree, each tile has a block of whole warps, and its post is zero.
-        unsafe { KERNELS.launch(stream, kernel, config.launch(packs)?, arguments) }
-    })
+    stream.configured(
+        (name(exclusive), T::DTYPE, len.into()),
+        default_config(stream.device(), T::DTYPE, packs),
+        |config| {
+            let a_block_a_tile =
+                config.variant == "tuned" && config.grid.is_none() && config.block.x.is_multiple_of(warp::SIZE);
+            let kernel = match (pack::lanes::<T>(), config.items) {
+                _ if !a_block_a_tile => return Err(config.unsupported()),
+                (4, 4) => kernels::scan::<T, 4, 4>(),
+                (4, 8) => kernels::scan::<T, 4, 8>(),
+                (4, 16) => kernels::scan::<T, 4, 16>(),
+                (2, 4) => kernels::scan::<T, 2, 4>(),
+                (2, 8) => kernels::scan::<T, 2, 8>(),
+                (2, 16) => kernels::scan::<T, 2, 16>(),
+                _ => return Err(config.unsupported()),
+            };
+            let tiles = config.blocks(packs)?;
+            let mut posts = stream.scratch(tiles * kernels::post_words::<T>())?;
+            if tiles > 1 {
+                stream.fill_bytes(posts.view_mut(), 0)?;
+            }
+            let arguments = (input, output.view_mut(), posts.view_mut(), u32::from(exclusive));
+            // SAFETY: the lengths agree, each tile has a block of whole warps, and its post is zero.
+            unsafe { KERNELS.launch(stream, kernel, config.launch(packs)?, arguments) }
+        },
+    )
 }
 
 pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
@@ -82,7 +86,7 @@ pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
     }
     let cases: fn(&Stream, Problem) -> Result<Case> =
         if EXCLUSIVE { for_elements!(exclusive) } else { for_elements!(inclusive) };
-    let variants = |_: &Device, _| vec![Variant::new(large_tiles()).with_blocks(BLOCKS, &[4, 8, 16])];
+    let variants = |_: &Device, dtype| vec![Variant::new(large_tiles(dtype)).with_blocks(BLOCKS, &[4, 8, 16])];
     Op::new(name(EXCLUSIVE), variants, cases).with_family("reduction").with_dtypes(ELEMENTS)
 }
 

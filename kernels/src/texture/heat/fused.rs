@@ -14,21 +14,22 @@ use core::array::from_fn;
 use warpsmith_device::warp::{self, Source, shuffle_full};
 use warpsmith_device::{Output, grid, kernel, unroll};
 
-/// Rows that are loaded together, while the pipeline works on the batch before.
-const BATCH: usize = 4;
-
 /// The columns of a strip that are still right after `steps` steps.
 pub const fn strip_width(steps: usize) -> usize {
     warp::SIZE as usize * QUAD - 2 * steps
 }
 
 /// `STEPS` steps. Along x a warp takes a strip, and along y a block takes `band` rows. `HELD` says if there are sources.
+///
+/// `BATCH` rows are loaded together, while the pipeline works on the batch before.
 #[kernel(
-    (T, STEPS, HELD) in [(f32, 4, false), (f32, 8, false), (f32, 12, false), (f64, 4, false),
-                         (f32, 4, true), (f32, 8, true), (f64, 4, true)],
+    (T, STEPS, HELD, BATCH) in [
+        (f32, 4, false, 4), (f32, 8, false, 4), (f32, 12, false, 4), (f64, 4, false, 4),
+        (f32, 4, true, 4), (f32, 8, true, 4), (f64, 4, true, 2),
+    ],
     max_threads = 256,
 )]
-pub fn heat_fused<T: Float, const STEPS: usize, const HELD: bool>(
+pub fn heat_fused<T: Float, const STEPS: usize, const HELD: bool, const BATCH: usize>(
     from: &[T],
     sources: &[T],
     to: Output<T>,

@@ -67,11 +67,13 @@ impl<'a, T: Float> Stepper<'a, T> {
 
     fn fused(&self, config: &Config, steps: u32) -> Result<Pass<T>> {
         let kernel = match (steps, self.sources.is_some()) {
-            (4, false) => kernels::heat_fused::<T, 4, false>(),
-            (8, false) => kernels::heat_fused::<T, 8, false>(),
-            (12, false) => kernels::heat_fused::<T, 12, false>(),
-            (4, true) => kernels::heat_fused::<T, 4, true>(),
-            (8, true) => kernels::heat_fused::<T, 8, true>(),
+            (4, false) => kernels::heat_fused::<T, 4, false, 4>(),
+            (8, false) => kernels::heat_fused::<T, 8, false, 4>(),
+            (12, false) => kernels::heat_fused::<T, 12, false, 4>(),
+            // Four rows of these and of their sources would not fit in the registers.
+            (4, true) if T::DTYPE == DType::F64 => kernels::heat_fused::<T, 4, true, 2>(),
+            (4, true) => kernels::heat_fused::<T, 4, true, 4>(),
+            (8, true) => kernels::heat_fused::<T, 8, true, 4>(),
             _ => return Err(config.unsupported()),
         };
         // Bands overlap, so few are best: by default, just the blocks that the device holds at once.
