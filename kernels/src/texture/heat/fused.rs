@@ -25,7 +25,7 @@ pub const fn strip_width(steps: usize) -> usize {
 #[kernel(
     (T, STEPS, HELD, BATCH) in [
         (f32, 4, false, 4), (f32, 8, false, 4), (f32, 12, false, 4), (f64, 4, false, 4),
-        (f32, 4, true, 4), (f32, 8, true, 4), (f64, 4, true, 2),
+        (f32, 4, true, 4), (f32, 8, true, 4), (f64, 4, true, 1),
     ],
     max_threads = 256,
 )]

@@ -70,8 +70,8 @@ impl<'a, T: Float> Stepper<'a, T> {
             (4, false) => kernels::heat_fused::<T, 4, false, 4>(),
             (8, false) => kernels::heat_fused::<T, 8, false, 4>(),
             (12, false) => kernels::heat_fused::<T, 12, false, 4>(),
-            // Four rows of these and of their sources would not fit in the registers.
-            (4, true) if T::DTYPE == DType::F64 => kernels::heat_fused::<T, 4, true, 2>(),
+            // The registers have room for only one row of these and of their sources.
+            (4, true) if T::DTYPE == DType::F64 => kernels::heat_fused::<T, 4, true, 1>(),
             (4, true) => kernels::heat_fused::<T, 4, true, 4>(),
             (8, true) => kernels::heat_fused::<T, 8, true, 4>(),
             _ => return Err(config.unsupported()),
