@@ -19,13 +19,13 @@ pub fn rewrite(line: &str) -> Option<String> {
         match register_bits(value).filter(|&wide| wide > bits) {
             Some(wide) => {
                 let cut = format!("%cut{index}");
-                cuts += &format!(".reg .b{} {cut}; cvt.u{bits}.u{wide} {cut}, {value}; ", bits.max(16));
+                cuts += &format!("\t.reg .b{} {cut};\n\tcvt.u{bits}.u{wide} {cut}, {value};\n", bits.max(16));
                 operands += &piece.replace(value, &cut);
             }
             None => operands += piece,
         }
     }
-    (!cuts.is_empty()).then(|| format!("\t{{ {cuts}{store}],{operands}; }}\n"))
+    (!cuts.is_empty()).then(|| format!("\t{{\n{cuts}\t{store}],{operands};\n\t}}\n"))
 }
 
 /// The width of one of LLVM's registers, which its name tells.
@@ -46,11 +46,11 @@ mod tests {
     fn each_register_wider_than_its_store_is_cut_first() {
         assert_eq!(
             rewrite("\tst.global.b8 [%rd1+2], %r7;\n").unwrap(),
-            "\t{ .reg .b16 %cut0; cvt.u8.u32 %cut0, %r7; st.global.b8 [%rd1+2], %cut0; }\n"
+            "\t{\n\t.reg .b16 %cut0;\n\tcvt.u8.u32 %cut0, %r7;\n\tst.global.b8 [%rd1+2], %cut0;\n\t}\n"
         );
         assert_eq!(
             rewrite("\t@%p1 st.v2.u32 [%rd1], {%r1, %rd2};\n").unwrap(),
-            "\t{ .reg .b32 %cut2; cvt.u32.u64 %cut2, %rd2; @%p1 st.v2.u32 [%rd1], {%r1, %cut2}; }\n"
+            "\t{\n\t.reg .b32 %cut2;\n\tcvt.u32.u64 %cut2, %rd2;\n\t@%p1 st.v2.u32 [%rd1], {%r1, %cut2};\n\t}\n"
         );
     }
 
