@@ -51,7 +51,7 @@ fn measure(stream: &Stream, count: usize, filled: f32) -> Result<()> {
 
     // The cube fills the picture.
     let frame = Shot::new(Camera::perspective([2.2, 1.4, 3.0], [0.0; 3], 20.0));
-    let slide = frame.clone().with_samples(32).with_occlusion(2, 0.3);
+    let slide = frame.clone().samples(32).occlusion(2, 0.3);
     let mut time =
         |shot| median_ms(|| stream.time(|| raytrace::trace(stream, &scene, shot, picture.matrix_mut(HEIGHT, WIDTH)?)));
     let (frame_ms, slide_ms) = (time(&frame)?, time(&slide)?);

@@ -6,7 +6,7 @@
 //! # let stream = warpsmith::Device::simulated()?.stream()?;
 //! let plate = stream.upload(&[0.0f32, 8.0, 0.0])?;
 //! let mut later = stream.alloc(3)?;
-//! texture::heat(&stream, plate.matrix(1, 3)?, later.matrix_mut(1, 3)?, Diffusion::steps(1))?;
+//! texture::heat(&stream, plate.matrix(1, 3)?, later.matrix_mut(1, 3)?, Diffusion::new(1))?;
 //! assert_eq!(stream.download(&later)?, [2.0, 4.0, 2.0]);
 //! # Ok::<(), warpsmith::Error>(())
 //! ```
@@ -18,7 +18,7 @@ pub(super) mod volume;
 
 pub use color::{Palette, colorize};
 pub use heat::{Diffusion, heat};
-pub use resample::{Interpolation, Resampling, Sample, resize, rotate, rotated_size};
+pub use resample::{Interpolation, Resampling, Sample, resize, rotate, rotated_shape};
 pub use volume::{Viewpoint, Volume};
 
 use crate::op::Variant;

@@ -25,7 +25,7 @@ fn trace(spheres: &[Sphere], shot: &Shot, size: [usize; 2]) -> Vec<[u8; 4]> {
 /// Looks down z at the origin, with only ambient light, in which a sphere shows its own colour on black.
 fn plain(height: f32) -> Shot {
     let camera = Camera::orthographic([0.0, 0.0, 100.0], [0.0; 3], height);
-    Shot::new(camera).with_lights([]).with_ambient(1.0).with_background([0.0; 3])
+    Shot::new(camera).lights([]).ambient(1.0).background([0.0; 3])
 }
 
 fn srgb(light: f64) -> u8 {
@@ -47,9 +47,9 @@ fn every_srgb_level_comes_back_unchanged_under_unit_light() {
 #[test]
 fn an_edge_is_blended_in_linear_light_or_left_as_alpha_with_no_fringe() {
     let right_half = [Sphere::new([80.0, 0.0, 0.0], 80.0, [1.0, 0.0, 1.0])];
-    let shot = plain(0.01).with_samples(16);
+    let shot = plain(0.01).samples(16);
     assert_eq!(trace(&right_half, &shot, [3, 1]), [[0, 0, 0, 255], [188, 0, 188, 255], [255, 0, 255, 255]]);
-    let cut_out = shot.with_background([0.0, 1.0, 0.0]).with_transparency(true);
+    let cut_out = shot.background([0.0, 1.0, 0.0]).transparent(true);
     assert_eq!(trace(&right_half, &cut_out, [3, 1]), [[0; 4], [255, 0, 255, 128], [255, 0, 255, 255]]);
 }
 
@@ -57,8 +57,7 @@ fn an_edge_is_blended_in_linear_light_or_left_as_alpha_with_no_fringe() {
 fn a_lamp_lights_a_surface_as_the_cosine_unless_a_sphere_is_between() {
     let (ground, blocker) = (Sphere::new([0.0, 0.0, -1.0], 1.0, WHITE), Sphere::new([4.0, 0.0, 1.0], 0.5, WHITE));
     let level = |light, shadows| {
-        trace(&[ground, blocker], &plain(1.0).with_ambient(0.0).with_lights([light]).with_shadows(shadows), [1, 1])[0]
-            [0]
+        trace(&[ground, blocker], &plain(1.0).ambient(0.0).lights([light]).shadows(shadows), [1, 1])[0][0]
     };
     let lit = srgb(1.0 / 17f64.sqrt());
     assert_eq!(level(Light::distant([-4.0, 0.0, 1.0]), true), lit);
@@ -71,7 +70,7 @@ fn a_lamp_lights_a_surface_as_the_cosine_unless_a_sphere_is_between() {
 #[test]
 fn occlusion_is_the_share_of_the_sky_that_a_neighbour_hides() {
     let spheres = [Sphere::new([0.0, 0.0, -1.0], 1.0, WHITE), Sphere::new([3.0, 0.0, 4.0], 2.9, WHITE)];
-    let level = |reach| trace(&spheres, &plain(1e-3).with_samples(4).with_occlusion(128, reach), [1, 1])[0][0];
+    let level = |reach| trace(&spheres, &plain(1e-3).samples(4).occlusion(128, reach), [1, 1])[0][0];
     // A ball wholly above the horizon hides (r / d)² · cos θ of the light.
     let expected = srgb(1.0 - (2.9f64 / 5.0).powi(2) * 0.8);
     assert!(level(f32::INFINITY).abs_diff(expected) <= 2, "{} for {expected}", level(f32::INFINITY));
@@ -84,14 +83,14 @@ fn a_mirror_shows_what_lies_along_the_reflected_ray() {
     let mirror = Sphere { reflectivity: 0.5, ..Sphere::new([-1.0, 0.0, -1.0], 2f32.sqrt(), [1.0, 0.0, 0.0]) };
     let spheres = [mirror, Sphere::new([9.0, 0.0, 0.0], 0.1, [0.0, 1.0, 0.0])];
     assert_eq!(trace(&spheres, &plain(1.0), [1, 1]), [[188, 188, 0, 255]]);
-    assert_eq!(trace(&spheres, &plain(1.0).with_bounces(0), [1, 1]), [[255, 0, 0, 255]]);
+    assert_eq!(trace(&spheres, &plain(1.0).bounces(0), [1, 1]), [[255, 0, 0, 255]]);
 }
 
 #[test]
 fn a_perspective_camera_puts_a_point_where_its_field_of_view_says() {
     // From +x with z up, +y is to the right. At 90°, ten units away, each of the five rows is four units high.
-    let camera = Camera::perspective([10.0, 0.0, 0.0], [0.0; 3], 90.0).with_up([0.0, 0.0, 1.0]);
-    let shot = Shot::new(camera).with_transparency(true);
+    let camera = Camera::perspective([10.0, 0.0, 0.0], [0.0; 3], 90.0).up([0.0, 0.0, 1.0]);
+    let shot = Shot::new(camera).transparent(true);
     let picture = trace(&[Sphere::new([0.0, 12.0, 4.0], 0.1, WHITE)], &shot, [7, 5]);
     assert_eq!((0..35).filter(|&pixel| picture[pixel][3] != 0).collect::<Vec<_>>(), [7 + 6]);
 }
@@ -115,8 +114,7 @@ fn the_tree_gives_the_same_bytes_as_testing_every_sphere_however_they_lie() {
         ("not numbers", cloud(&|index, [x, y, z]| [[f32::NAN, f32::INFINITY, x, x, x][index % 5], y, z])),
     ];
     let (stream, camera) = (stream(), Camera::orthographic([0.0, 0.0, 1000.0], [0.0; 3], 2.0));
-    let (textbook, shot) =
-        (stream.with_config(Config::new("textbook", (8, 4))), Shot::new(camera).with_occlusion(1, 1.0));
+    let (textbook, shot) = (stream.with_config(Config::new("textbook", (8, 4))), Shot::new(camera).occlusion(1, 1.0));
     for (name, spheres) in scenes {
         let scene = build(&stream, &spheres);
         let picture = draw(&stream, &scene, &shot, [16, 8]);
@@ -142,7 +140,7 @@ fn a_ray_that_overflows_its_stack_still_finds_the_nearest_sphere() {
 
 #[test]
 fn bands_of_rows_make_up_the_same_picture() {
-    let (stream, shot) = (stream(), plain(2.0).with_samples(3));
+    let (stream, shot) = (stream(), plain(2.0).samples(3));
     let (scene, mut banded) = (build(&stream, &[Sphere::new([0.0, 0.3, 0.0], 1.0, WHITE)]), stream.zeros(35).unwrap());
     for rows in [2..7, 0..2] {
         raytrace::trace_rows(&stream, &scene, &shot, banded.matrix_mut(7, 5).unwrap(), rows).unwrap();
@@ -158,12 +156,12 @@ fn a_shot_that_cannot_be_taken_is_refused_with_its_cause() {
     for (shot, cause) in [
         (Shot::new(Camera::perspective(eye, eye, 30.0)), "looks at"),
         (Shot::new(Camera::perspective(eye, origin, 180.0)), "field of view"),
-        (Shot::new(Camera::perspective(eye, origin, 30.0).with_up(eye)), "along its up"),
+        (Shot::new(Camera::perspective(eye, origin, 30.0).up(eye)), "along its up"),
         (plain(f32::NAN), "height"),
-        (plain(1.0).with_samples(0), "1 to 4096 samples"),
-        (plain(1.0).with_lights([Light::point(eye); 9]), "at most 8 lights"),
-        (plain(1.0).with_lights([Light::distant(origin)]), "not zero"),
-        (plain(1.0).with_background([255.0; 3]), "from 0 to 1"),
+        (plain(1.0).samples(0), "1 to 4096 samples"),
+        (plain(1.0).lights([Light::point(eye); 9]), "at most 8 lights"),
+        (plain(1.0).lights([Light::distant(origin)]), "not zero"),
+        (plain(1.0).background([255.0; 3]), "from 0 to 1"),
     ] {
         let message = refusal(shot.validate());
         assert!(message.contains(cause), "{message}");

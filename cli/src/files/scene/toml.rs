@@ -132,8 +132,8 @@ impl TryFrom<Lamp> for Light {
             (None, Some(Point(position))) => raytrace::Light::point(position),
             _ => return Err("a light takes either a `direction` toward it or a `position`"),
         };
-        let light = light.with_color(lamp.color.map_or([1.0; 3], |color| color.0));
-        Ok(Self(light.with_intensity(lamp.intensity.unwrap_or(1.0)).with_softness(lamp.softness.unwrap_or(0.0))))
+        let light = light.color(lamp.color.map_or([1.0; 3], |color| color.0));
+        Ok(Self(light.intensity(lamp.intensity.unwrap_or(1.0)).softness(lamp.softness.unwrap_or(0.0))))
     }
 }
 

@@ -33,7 +33,7 @@ impl Camera {
     }
 
     /// Sets the direction that is up in the picture. Without it, that is +y, or −z for a camera that looks along y.
-    pub fn with_up(self, up: [f32; 3]) -> Self {
+    pub fn up(self, up: [f32; 3]) -> Self {
         Self { up: Some(up), ..self }
     }
 

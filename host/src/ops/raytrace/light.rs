@@ -28,25 +28,25 @@ impl Light {
     }
 
     /// Sets its colour, in sRGB from 0 to 1.
-    pub fn with_color(self, color: [f32; 3]) -> Self {
+    pub fn color(self, color: [f32; 3]) -> Self {
         Self { color, ..self }
     }
 
     /// Sets its brightness. At 1, a surface that faces it shows its own colour.
-    pub fn with_intensity(self, intensity: f32) -> Self {
+    pub fn intensity(self, intensity: f32) -> Self {
         Self { intensity, ..self }
     }
 
     /// Blurs its shadows as if its rim were `degrees` from its middle, up to 60. That takes several samples a pixel.
-    pub fn with_softness(self, degrees: f32) -> Self {
+    pub fn softness(self, degrees: f32) -> Self {
         Self { softness: degrees, ..self }
     }
 
     /// A warm key light over the viewer's left shoulder, and a cool, weak one from the right.
     pub(super) fn studio([right, up, back]: [Vec3; 3]) -> [Self; 2] {
         let from = |x: f32, y: f32, z: f32| Self::distant((right * x + up * y + back * z).0);
-        let key = from(-0.55, 0.65, 0.7).with_color([1.0, 0.98, 0.95]).with_intensity(0.8).with_softness(12.0);
-        [key, from(0.7, 0.05, 0.7).with_color([0.93, 0.96, 1.0]).with_intensity(0.15).with_softness(30.0)]
+        let key = from(-0.55, 0.65, 0.7).color([1.0, 0.98, 0.95]).intensity(0.8).softness(12.0);
+        [key, from(0.7, 0.05, 0.7).color([0.93, 0.96, 1.0]).intensity(0.15).softness(30.0)]
     }
 
     /// As the kernels take it.

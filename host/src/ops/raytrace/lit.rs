@@ -18,7 +18,7 @@ use warpsmith_kernels::raytrace::walk::REMEMBERED;
 ///
 /// let stream = warpsmith::Device::simulated()?.stream()?;
 /// let scene = Scene::build(&stream, &stream.upload(&[Sphere::new([0.0; 3], 1.0, [0.8, 0.2, 0.2])])?)?;
-/// let shot = Shot::new(Camera::perspective([0.0, 0.0, 6.0], [0.0; 3], 30.0)).with_samples(4).with_transparency(true);
+/// let shot = Shot::new(Camera::perspective([0.0, 0.0, 6.0], [0.0; 3], 30.0)).samples(4).transparent(true);
 /// let mut picture = stream.alloc(9 * 16)?;
 /// raytrace::trace(&stream, &scene, &shot, picture.matrix_mut(9, 16)?)?;
 /// assert_eq!(stream.download(&picture)?[0].to_le_bytes(), [0, 0, 0, 0]);
@@ -96,11 +96,10 @@ fn knot(count: usize) -> (Vec<Sphere>, Shot) {
         let reflectivity = if index % 7 == 0 { 0.6 } else { 0.0 };
         Sphere { center, radius: size * (0.6 + 0.8 * radius), color, reflectivity }
     };
-    let lights =
-        [Light::distant([-0.5, 0.7, 0.7]).with_softness(5.0), Light::point([6.0, 0.0, 6.0]).with_intensity(0.25)];
+    let lights = [Light::distant([-0.5, 0.7, 0.7]).softness(5.0), Light::point([6.0, 0.0, 6.0]).intensity(0.25)];
     let shot = Shot::new(Camera::perspective([0.0, -0.4, 14.0], [0.0, -0.4, 0.0], 28.0));
-    let shot = shot.with_lights(lights).with_background([0.09, 0.1, 0.13]).with_samples(2).with_occlusion(1, 2.0);
-    (random_fractions(count).into_iter().enumerate().map(bead).collect(), shot.with_ambient(0.25).with_bounces(2))
+    let shot = shot.lights(lights).background([0.09, 0.1, 0.13]).samples(2).occlusion(1, 2.0);
+    (random_fractions(count).into_iter().enumerate().map(bead).collect(), shot.ambient(0.25).bounces(2))
 }
 
 fn case(stream: &Stream, problem: Problem) -> Result<Case> {

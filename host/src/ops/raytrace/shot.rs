@@ -44,43 +44,43 @@ impl Shot {
     }
 
     /// Replaces the lamps, with at most 8.
-    pub fn with_lights(self, lights: impl IntoIterator<Item = Light>) -> Self {
+    pub fn lights(self, lights: impl IntoIterator<Item = Light>) -> Self {
         Self { lights: Some(lights.into_iter().collect()), ..self }
     }
 
     /// Sets whether spheres block the lamps.
-    pub fn with_shadows(self, shadows: bool) -> Self {
+    pub fn shadows(self, shadows: bool) -> Self {
         Self { shadows, ..self }
     }
 
     /// Sets the white light that comes from all around: 0.4 unless set. At 1, an open surface shows its own colour.
-    pub fn with_ambient(self, ambient: f32) -> Self {
+    pub fn ambient(self, ambient: f32) -> Self {
         Self { ambient, ..self }
     }
 
     /// Darkens hollows: each sample sends up to 256 `rays`, and a sphere within `reach` blocks that share of the
     /// ambient light.
-    pub fn with_occlusion(self, rays: u32, reach: f32) -> Self {
+    pub fn occlusion(self, rays: u32, reach: f32) -> Self {
         Self { occlusion_rays: rays, occlusion_reach: reach, ..self }
     }
 
     /// Sets the colour behind the spheres and in their mirrors, in sRGB from 0 to 1.
-    pub fn with_background(self, background: [f32; 3]) -> Self {
+    pub fn background(self, background: [f32; 3]) -> Self {
         Self { background, ..self }
     }
 
     /// Sets whether a pixel's alpha is the share of it that spheres cover. Mirrors still show the background's colour.
-    pub fn with_transparency(self, transparent: bool) -> Self {
+    pub fn transparent(self, transparent: bool) -> Self {
         Self { transparent, ..self }
     }
 
     /// Sets the rays through each pixel, from 1 to 4,096. More smooth the edges, soft shadows and occlusion.
-    pub fn with_samples(self, samples: u32) -> Self {
+    pub fn samples(self, samples: u32) -> Self {
         Self { samples, ..self }
     }
 
     /// Sets the most mirrors that a ray follows, up to 32: 4 unless set.
-    pub fn with_bounces(self, bounces: u32) -> Self {
+    pub fn bounces(self, bounces: u32) -> Self {
         Self { bounces, ..self }
     }
 

@@ -24,7 +24,7 @@ impl<'a, T> Diffusion<'a, T> {
     pub const MAX_ALPHA: f64 = 0.25;
 
     /// So many steps, with the largest stable alpha and no sources.
-    pub fn steps(steps: usize) -> Self {
+    pub fn new(steps: usize) -> Self {
         Self { steps, alpha: Self::MAX_ALPHA, sources: None }
     }
 

@@ -69,7 +69,7 @@ pub struct Resampling {
 
 impl Resampling {
     /// Bilinear, for pixels of one to four channels.
-    pub fn channels(channels: usize) -> Self {
+    pub fn new(channels: usize) -> Self {
         Self { channels, interpolation: Interpolation::default() }
     }
 
@@ -149,7 +149,7 @@ pub fn resize<T: Sample>(
 
 /// Queues turning `from` anticlockwise, with its centre on that of `to`. What it does not cover becomes zero.
 ///
-/// [`rotated_size`] gives the size at which nothing is cut off.
+/// [`rotated_shape`] gives the shape at which nothing is cut off.
 pub fn rotate<T: Sample>(
     stream: &Stream,
     from: MatrixView<'_, T>,
@@ -179,10 +179,10 @@ pub fn rotate<T: Sample>(
     })
 }
 
-/// The width and height that hold all of a picture of this width and height, once it is rotated.
-pub fn rotated_size(size: [usize; 2], degrees: f64) -> [usize; 2] {
-    let ([sin, cos], [width, height]) = (sin_cos(degrees).map(f64::abs), size.map(|side| side as f64));
-    [cos * width + sin * height, sin * width + cos * height].map(pixels_for)
+/// The rows and columns of pixels that hold all of a picture of so many, once it is rotated.
+pub fn rotated_shape((rows, columns): (usize, usize), degrees: f64) -> (usize, usize) {
+    let ([sin, cos], height, width) = (sin_cos(degrees).map(f64::abs), rows as f64, columns as f64);
+    (pixels_for(sin * width + cos * height), pixels_for(cos * width + sin * height))
 }
 
 /// Its `items` are the rows that a thread walks down.

@@ -37,9 +37,8 @@ fn rotate_matches_the_reference() {
 /// No blend here is an exact half, which Pillow rounds up and a GPU to even.
 #[test]
 fn a_row_is_resized_to_the_levels_that_pillow_gives() {
-    let with = |interpolation, len| {
-        resize_row(&[0u8, 200, 40, 250], len, Resampling::channels(1).interpolation(interpolation))
-    };
+    let with =
+        |interpolation, len| resize_row(&[0u8, 200, 40, 250], len, Resampling::new(1).interpolation(interpolation));
     assert_eq!(with(Nearest, 8), [0, 0, 200, 200, 40, 40, 250, 250]);
     assert_eq!(with(Bilinear, 7), [0, 71, 186, 120, 55, 175, 250]);
     assert_eq!(with(Bicubic, 7), [0, 67, 196, 119, 45, 180, 255]);
@@ -51,7 +50,7 @@ fn a_row_is_resized_to_the_levels_that_pillow_gives() {
 fn fine_stripes_shrink_to_an_even_grey() {
     let stripes: Vec<u8> = (0..301).map(|x| x % 2).map(|odd: u32| 254 * odd as u8).collect();
     for interpolation in [Bilinear, Bicubic] {
-        let shrunk = resize_row(&stripes, 29, Resampling::channels(1).interpolation(interpolation));
+        let shrunk = resize_row(&stripes, 29, Resampling::new(1).interpolation(interpolation));
         assert!(shrunk[1..28].iter().all(|level| level.abs_diff(127) <= 2), "{shrunk:?}");
     }
 }
@@ -61,7 +60,7 @@ fn a_colour_hidden_under_transparency_leaves_no_fringe() {
     let picture = [[200u8, 0, 0, 255], [0, 255, 0, 0]].repeat(3).into_flattened();
     for interpolation in [Bilinear, Bicubic] {
         for (degrees, to) in [(None, (5, 36)), (None, (1, 4)), (Some(20.0), (4, 16))] {
-            let resampling = Resampling::channels(4).interpolation(interpolation);
+            let resampling = Resampling::new(4).interpolation(interpolation);
             let result = resample(&stream(), &picture, [(3, 8), to], degrees, resampling).unwrap();
             let seen: Vec<_> = result.as_chunks::<4>().0.iter().filter(|pixel| pixel[3] > 0).collect();
             assert!(
@@ -74,11 +73,11 @@ fn a_colour_hidden_under_transparency_leaves_no_fringe() {
 
 #[test]
 fn a_quarter_turn_is_anticlockwise_and_moves_values_unchanged() {
-    assert_eq!(texture::rotated_size([3, 2], 90.0), [2, 3]);
-    assert_eq!(texture::rotated_size([100, 100], -45.0), [142, 142]);
+    assert_eq!(texture::rotated_shape((3, 2), 90.0), (2, 3));
+    assert_eq!(texture::rotated_shape((100, 100), -45.0), (142, 142));
     let values = [1.0, 2.0, f64::INFINITY, 4.0, 0.1, 6.0];
     for interpolation in [Nearest, Bilinear, Bicubic] {
-        let resampling = Resampling::channels(1).interpolation(interpolation);
+        let resampling = Resampling::new(1).interpolation(interpolation);
         let turned = resample(&stream(), &values, [(2, 3), (3, 2)], Some(450.0), resampling).unwrap();
         assert_eq!(turned, [f64::INFINITY, 6.0, 2.0, 0.1, 1.0, 4.0]);
     }
@@ -89,17 +88,13 @@ fn a_picture_taller_than_a_texture_or_a_grid_is_resized() {
     let ramp: Vec<u16> = (0..70_000u32).map(|y| (y / 2) as u16).collect();
     for config in [Config::new("tuned", 1), Config::new("global", 1)] {
         let shapes = [(70_000, 1), (70_000, 1)];
-        assert_eq!(
-            resample(&stream().with_config(config), &ramp, shapes, None, Resampling::channels(1)).unwrap(),
-            ramp
-        );
+        assert_eq!(resample(&stream().with_config(config), &ramp, shapes, None, Resampling::new(1)).unwrap(), ramp);
     }
 }
 
 #[test]
 fn a_picture_with_no_pixels_or_broken_ones_is_refused() {
-    let refused =
-        |to, channels| refusal(resample(&stream(), &[0u8; 6], [(1, 6), to], None, Resampling::channels(channels)));
+    let refused = |to, channels| refusal(resample(&stream(), &[0u8; 6], [(1, 6), to], None, Resampling::new(channels)));
     assert_eq!(refused((0, 3), 1), "a picture of 3×0 has no pixels");
     assert_eq!(refused((1, 4), 3), "a row of 4 samples is no whole number of pixels of 3");
     assert_eq!(refused((1, 6), 6), "a pixel has 1 to 4 channels, not 6");

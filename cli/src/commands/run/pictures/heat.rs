@@ -44,7 +44,7 @@ enum Output {
 }
 
 pub fn run(job: &Job, args: &Args) -> Result<()> {
-    Diffusion::<f32>::steps(0).alpha(args.alpha)?;
+    Diffusion::<f32>::new(0).alpha(args.alpha)?;
     let output = match job.output.as_deref().map(Animation::at).transpose()?.flatten() {
         Some(animation) => Output::Moving(animation),
         None => Output::Still(job.destination()?),
@@ -135,7 +135,7 @@ impl<'a, T: Float + Element> Simulation<'a, T> {
         let [rows, columns] = self.shape;
         let sources = self.sources.as_ref().map(|sources| sources.matrix(rows, columns)).transpose()?;
         self.stepping.take(self.stream, steps, |steps| {
-            let free = Diffusion::steps(steps).alpha(self.alpha)?;
+            let free = Diffusion::new(steps).alpha(self.alpha)?;
             self.plates.reverse();
             let [next, latest] = &mut self.plates;
             let diffusion = sources.map_or(free, |sources| free.sources(sources));

@@ -57,7 +57,10 @@ pub fn resize(job: &Job, args: &Resize) -> Result<()> {
 }
 
 pub fn rotate(job: &Job, &Rotate { ref source, degrees, expand }: &Rotate) -> Result<()> {
-    resample(job, source, Some(degrees), |now| if expand { texture::rotated_size(now, degrees) } else { now })
+    resample(job, source, Some(degrees), |[width, height]| {
+        let (rows, columns) = if expand { texture::rotated_shape((height, width), degrees) } else { (height, width) };
+        [columns, rows]
+    })
 }
 
 /// Rotates if there is an angle, and otherwise resizes. `new_size` takes and gives a width and a height.
@@ -77,7 +80,7 @@ fn resample(
     let shape = [&[new_height, new_width], &input.shape()[2..]].concat();
     destination.accepts(dtype, &shape)?;
 
-    let resampling = Resampling::channels(shape.get(2).copied().unwrap_or(1)).interpolation(match source.filter {
+    let resampling = Resampling::new(shape.get(2).copied().unwrap_or(1)).interpolation(match source.filter {
         Filter::Nearest => Interpolation::Nearest,
         Filter::Bilinear => Interpolation::Bilinear,
         Filter::Bicubic => Interpolation::Bicubic,

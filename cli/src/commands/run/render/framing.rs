@@ -56,7 +56,7 @@ impl Framing {
                 Camera::orthographic(point(front + height), point(front), (height / self.zoom) as f32)
             }
         };
-        camera.with_up(self.axes.y_axis.as_vec3().into())
+        camera.up(self.axes.y_axis.as_vec3().into())
     }
 }
 

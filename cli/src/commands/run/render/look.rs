@@ -126,7 +126,7 @@ impl Look {
         } else {
             Camera::perspective(eye, target, degrees)
         };
-        Ok(Viewpoint::Given(table.up.map_or(camera, |up| camera.with_up(up.0))))
+        Ok(Viewpoint::Given(table.up.map_or(camera, |up| camera.up(up.0))))
     }
 }
 
@@ -155,19 +155,19 @@ impl Plan<'_> {
         let usual_background = Color::from_hex(if matches!(model.kind, Kind::Particles) { NIGHT } else { 0xffffff });
         let occludes = !look.no_occlusion && settings.occlusion != Some(false);
         let mut shot = Shot::new(camera)
-            .with_samples(samples)
-            .with_background(look.background.or(settings.background).unwrap_or(usual_background).0)
-            .with_transparency(self.is_transparent())
-            .with_shadows(!look.no_shadows && settings.shadows != Some(false))
-            .with_occlusion(
+            .samples(samples)
+            .background(look.background.or(settings.background).unwrap_or(usual_background).0)
+            .transparent(self.is_transparent())
+            .shadows(!look.no_shadows && settings.shadows != Some(false))
+            .occlusion(
                 if occludes { OCCLUSION_RAYS } else { 0 },
                 settings.occlusion_reach.unwrap_or_else(|| self.reach()),
             );
         if let Kind::Scene(toml::Scene { lights: Some(lights), .. }) = &model.kind {
-            shot = shot.with_lights(lights.iter().map(|light| light.0));
+            shot = shot.lights(lights.iter().map(|light| light.0));
         }
-        shot = settings.ambient.into_iter().fold(shot, Shot::with_ambient);
-        shot = settings.bounces.into_iter().fold(shot, Shot::with_bounces);
+        shot = settings.ambient.into_iter().fold(shot, Shot::ambient);
+        shot = settings.bounces.into_iter().fold(shot, Shot::bounces);
         shot.validate()?;
         Ok(shot)
     }

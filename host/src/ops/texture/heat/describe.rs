@@ -69,7 +69,7 @@ fn case<T: Float>(stream: &Stream, problem: Problem) -> Result<Case> {
         problem,
         (len, Work::new(2 * len * size_of::<T>(), 7 * len * steps)),
         move |stream, to| {
-            let diffusion = Diffusion::steps(steps).alpha(ALPHA)?;
+            let diffusion = Diffusion::new(steps).alpha(ALPHA)?;
             let diffusion = on_device.sources.as_ref().map_or(diffusion, |sources| diffusion.sources(sources.matrix()));
             heat(stream, on_device.plate.matrix(), to.matrix(rows, columns)?, diffusion)
         },
