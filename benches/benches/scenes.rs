@@ -21,7 +21,7 @@ fn main() -> Result<()> {
     println!("{}, {WIDTH}×{HEIGHT}, two lamps with shadows, median of {RUNS}", device.properties().name);
     println!("{:>10} {:>7} {:>9} {:>9} {:>9} {:>11}", "spheres", "filled", "build ms", "MiB", "frame ms", "slide ms");
     for count in [1_000_000, 10_000_000] {
-        for filled in [0.3, 0.01] {
+        for filled in [0.3, 0.01, 0.001] {
             measure(&device.stream()?, count, filled)?;
         }
     }
