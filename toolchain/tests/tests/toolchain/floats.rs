@@ -1,6 +1,6 @@
 use warpsmith_test_kernels::{exact_functions, floats::*, library_functions};
 
-use crate::{Bench, count, ptx};
+use crate::{Bench, count, opcodes};
 
 /// Halves, a value just under a half, a quotient too large to be exact, and a subnormal.
 const PAIRS: [[f64; 2]; 8] = [
@@ -88,6 +88,7 @@ fn the_low_bits_of_a_float_are_stored_and_not_its_value() {
     assert_eq!(bench.read(&halves), [(single + 2.0).to_bits() as u16]);
     assert_eq!(bench.read(&words), [(double + 1.0).to_bits() as u32]);
 
-    let stores: Vec<_> = ptx("low_bits").lines().filter(|line| line.contains("st.global.b")).collect();
-    assert!(stores.len() == 3 && stores.iter().all(|store| store.contains("cvt.u")), "{stores:#?}");
+    let opcodes = opcodes("low_bits");
+    let cuts: Vec<_> = opcodes.windows(2).filter(|pair| pair[1].starts_with("st.global")).map(|pair| pair[0]).collect();
+    assert_eq!(cuts, ["cvt.u8.u32", "cvt.u16.u32", "cvt.u32.u64"]);
 }
