@@ -99,6 +99,11 @@ impl Op {
         &self.dtypes
     }
 
+    /// The ways of storing its operands that it can make a case of.
+    pub fn storages(&self) -> &[Storage] {
+        &self.storages
+    }
+
     /// Its default type, at the usual size for this device.
     pub fn usual_problem(&self, device: &Device) -> Problem {
         let dtype = self.dtypes.first().copied().unwrap_or(DType::F32);
@@ -120,6 +125,8 @@ impl Op {
             problem.dtype,
             known()
         );
+        let is_known = problem.storage == Storage::Packed || self.storages.contains(&problem.storage);
+        require!(is_known, "{} has no case for {problem}; its storages are {:?}", self.name, self.storages);
         (self.cases)(stream, problem)
     }
 }

@@ -4,6 +4,7 @@ mod huge;
 mod matmul;
 mod matrix;
 mod nbody;
+mod properties;
 mod raytrace;
 mod raytrace_lit;
 mod reduction;
