@@ -20,44 +20,60 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The addition of one element, as a function of its row and column.
     #[inline(always)]
-    fn adder<T: Element>(self, a: &[T], b: &[T], sum: Output<T>) -> impl Fn(usize, usize) {
-        let [of_a, of_b, of_sum] = self.strides.map(|stride| Layout { rows: self.rows, columns: self.columns, stride });
-        let (a, b, sum) = (Matrix::input(a, of_a), Matrix::input(b, of_b), Matrix::output(sum, of_sum));
-        move |row, column| sum.set(row, column, a.get(row, column).plus(b.get(row, column)))
+    fn offsets(self, row: usize, column: usize) -> [usize; 3] {
+        self.strides.map(|stride| row * stride + column)
     }
 }
 
+/// Adds one element. A thread may have no other, and then bounds checks would double its work and cost it occupancy.
+///
+/// # Safety
+/// Each offset must be within its slice.
+#[inline(always)]
+unsafe fn add<T: Element>(a: &[T], b: &[T], sum: Output<T>, [in_a, in_b, in_sum]: [usize; 3]) {
+    // SAFETY: the caller keeps the offsets in bounds.
+    unsafe { sum.set_unchecked(in_sum, a.get_unchecked(in_a).plus(*b.get_unchecked(in_b))) }
+}
+
 /// A 2D grid of 2D blocks: a thread for each element.
+///
+/// # Safety
+/// Each slice must hold its matrix.
 #[kernel(T in [f32, f64, i32, u32, i64])]
-pub fn matrix_add_2d_2d<T: Element>(a: &[T], b: &[T], sum: Output<T>, shape: Shape) {
-    let add = shape.adder(a, b, sum);
-    for row in grid::rows(shape.rows) {
-        for column in grid::indices(shape.columns) {
-            add(row, column);
+pub unsafe fn matrix_add_2d_2d<T: Element>(a: &[T], b: &[T], sum: Output<T>, shape: Shape) {
+    for column in grid::indices(shape.columns) {
+        for row in grid::rows(shape.rows) {
+            // SAFETY: the element is in each matrix.
+            unsafe { add(a, b, sum, shape.offsets(row, column)) };
         }
     }
 }
 
 /// A 1D grid of 1D blocks: a thread for each column, which walks down it.
+///
+/// # Safety
+/// Each slice must hold its matrix.
 #[kernel(T in [f32, f64, i32, u32, i64])]
-pub fn matrix_add_1d_1d<T: Element>(a: &[T], b: &[T], sum: Output<T>, shape: Shape) {
-    let add = shape.adder(a, b, sum);
+pub unsafe fn matrix_add_1d_1d<T: Element>(a: &[T], b: &[T], sum: Output<T>, shape: Shape) {
     for column in grid::indices(shape.columns) {
         for row in 0..shape.rows {
-            add(row, column);
+            // SAFETY: the element is in each matrix.
+            unsafe { add(a, b, sum, shape.offsets(row, column)) };
         }
     }
 }
 
 /// A 2D grid of 1D blocks: a block for each piece of a row.
+///
+/// # Safety
+/// Each slice must hold its matrix.
 #[kernel(T in [f32, f64, i32, u32, i64])]
-pub fn matrix_add_2d_1d<T: Element>(a: &[T], b: &[T], sum: Output<T>, shape: Shape) {
-    let add = shape.adder(a, b, sum);
-    for row in grid::block_rows(shape.rows) {
-        for column in grid::indices(shape.columns) {
-            add(row, column);
+pub unsafe fn matrix_add_2d_1d<T: Element>(a: &[T], b: &[T], sum: Output<T>, shape: Shape) {
+    for column in grid::indices(shape.columns) {
+        for row in grid::block_rows(shape.rows) {
+            // SAFETY: the element is in each matrix.
+            unsafe { add(a, b, sum, shape.offsets(row, column)) };
         }
     }
 }

@@ -53,7 +53,7 @@ pub fn add<T: Element>(
             ("2d-1d", 1, 1, 1) => (kernels::matrix_add_2d_1d(), Launch::tiles(across, shape.rows, block)),
             _ => return Err(config.unsupported()),
         };
-        // SAFETY: each of these shapes gives an element one thread, and the kernels check their bounds.
+        // SAFETY: each of these shapes gives an element one thread, and each view holds its matrix.
         unsafe {
             if same_order {
                 KERNELS.launch(stream, kernel, launch, (a, b, sum, shape))
