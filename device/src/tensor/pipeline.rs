@@ -1,6 +1,6 @@
 //! A ring of buffers in shared memory, which the copy engine fills and the tensor cores empty.
 
-use super::{Barrier, cluster, lane, sync_warp};
+use super::{Barrier, cluster, lane, sync_warp, tma};
 use cuda_std::thread;
 
 /// One thread's place in a ring of stages. Needs `sm_90`.
@@ -78,6 +78,16 @@ impl Pipeline {
     /// Says that this warp has read all that it needs from `stage`. Every lane calls this.
     #[inline(always)]
     pub fn release(&self, stage: Stage) {
+        // A barrier orders ordinary loads only with other ordinary accesses, so the next copy could overtake them.
+        tma::publish();
+        self.release_after_wgmma(stage);
+    }
+
+    /// As [`release`](Self::release), for a warp that has read `stage` only through `wgmma`, and has waited for that.
+    ///
+    /// It saves a fence: `wgmma` reaches shared memory through the same proxy as the copy engine.
+    #[inline(always)]
+    pub fn release_after_wgmma(&self, stage: Stage) {
         sync_warp();
         if self.blocks == 1 {
             stage.emptied().arrive_if(lane() == 0);

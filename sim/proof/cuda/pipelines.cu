@@ -54,6 +54,7 @@ template <bool WAITS_FOR_FULL> __device__ void ring(const uint32_t *in, uint32_t
         } else if (threadIdx.x >= 32) {
             if (WAITS_FOR_FULL) full[stage].wait(parity);
             d.add(stages[stage][63 - threadIdx.x]);
+            PTX("fence.proxy.async.shared::cta;");
             empty[stage].arrive();
         }
     }

@@ -26,6 +26,8 @@ pub struct Ordering {
     lanes: Vec<Option<Box<Row<Clock>>>>,
     /// What fences have released, for any later polling load to acquire.
     pub fenced: Clock,
+    /// What a `fence.proxy.async` has ordered before the copy engine's later work.
+    proxied: Clock,
 }
 
 impl Ordering {
@@ -67,6 +69,19 @@ impl Ordering {
 
     pub fn acquire(&mut self, warp: usize, from: &Clock) {
         self.warps[warp].join(from);
+    }
+
+    /// The fence may be anywhere on the way from a read to a copy, so it covers all that its warp is ordered after.
+    pub fn fence_async_proxy(&mut self, warp: usize) {
+        let mut proxied = self.proxied;
+        self.release(warp, &mut proxied);
+        self.proxied = proxied;
+    }
+
+    /// Whether what `warp` did at `time` is ordered before a bulk copy that starts now. NVIDIA's own examples rely on a
+    /// barrier of the whole block for that, so one counts as a fence.
+    pub fn is_before_async_proxy(&self, warp: usize, time: u32) -> bool {
+        time <= self.floor.max(self.proxied.0[warp])
     }
 
     /// Whether what `earlier` did at `time` is ordered before what `thread` does now.

@@ -3,7 +3,7 @@
 //! Each word remembers its last write and two of its reads. Most reads, though, are of memory that nobody has
 //! written since the last barrier. Those only go into a log, which is usually dropped at the next barrier unread.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::ordering::{Clock, Ordering};
 use crate::FaultKind;
@@ -201,6 +201,18 @@ impl Races {
         })
     }
 
+    /// An ordinary read of these bytes that a bulk copy to them could overtake, with its offset.
+    fn unfenced_read(&mut self, bytes: &Range<u32>) -> Option<(Stamp, u32)> {
+        let last = bytes.clone().last()?;
+        if self.logged.overlaps(&(bytes.start / LINE_BYTES..=last / LINE_BYTES)) {
+            self.flush_log();
+        }
+        let is_unfenced = |read: &Stamp| !self.ordering.is_before_async_proxy(read.warp(), read.time);
+        (bytes.start >> self.cell_shift..=last >> self.cell_shift).find_map(|cell| {
+            Some((self.cells[cell as usize].reads.into_iter().find(is_unfenced)?, cell << self.cell_shift))
+        })
+    }
+
     fn write(&mut self, request: &Request, lines: RangeInclusive<u32>, unchanged: u32) -> Result<(), Conflict> {
         if self.logged.overlaps(&lines) {
             self.flush_log();
@@ -266,6 +278,23 @@ impl Context<'_> {
             self.grid.code.locate(earlier.packed >> 11),
         );
         Err(self.trouble(FaultKind::Race, lane, Some(offsets[lane].into()), detail).into())
+    }
+
+    /// Checks a bulk copy to the shared memory of the block `rank` against the ordinary reads of what it replaces.
+    pub fn check_proxy_fence(&mut self, rank: usize, lane: usize, bytes: &Range<u32>) -> Step {
+        let Some((read, offset)) = self.blocks[rank].races.unfenced_read(bytes) else { return Ok(()) };
+        let detail = format!(
+            "this bulk copy to shared memory and a read by {} at {} have no `fence.proxy.async` between them",
+            self.grid.describe_thread(read.thread()),
+            self.grid.code.locate(read.packed >> 11),
+        );
+        Err(self.trouble(FaultKind::Race, lane, Some(offset.into()), detail).into())
+    }
+
+    pub fn fence_async_proxy(&mut self) {
+        if self.checking() {
+            self.blocks[self.rank].races.ordering.fence_async_proxy(self.warp.index);
+        }
     }
 
     /// Orders the accesses of these lanes with each other.

@@ -237,6 +237,9 @@ fn deliver(cx: &mut Context, lane: usize, bytes: &[u8], shared: u64, barrier: u6
     let (to, start) = (cx.range(lane, shared, bytes.len() as u64, access)?, window::offset_in_block(shared));
     let (written, checking) = (start..start + bytes.len() as u32, cx.checking());
     cx.check_not_being_read(to.owner, 1 << lane, |_| written.clone())?;
+    if checking {
+        cx.check_proxy_fence(to.owner, lane, &written)?;
+    }
     to.write(0, bytes, IN_FLIGHT);
     let (rank, index) = mbarrier::find(cx, lane, Space::Shared, barrier)?;
     cx.blocks[rank].mbarriers[index].receive(written, checking);

@@ -12,8 +12,12 @@ pub fn decode(d: &mut Decoder) -> Option<Decoded> {
         "bar" if d.flag("warp") => warp_barrier(d),
         "bar" | "barrier" if !d.instruction.modifiers.contains(&"cluster") => block_barrier(d),
         "membar" | "fence" => {
+            let covers_bulk_copies = d.flag("proxy") && d.flag("async") && !d.flag("global");
             d.ignore(|_| true);
-            Ok(Action::run(|cx| {
+            Ok(Action::run(move |cx| {
+                if covers_bulk_copies {
+                    cx.fence_async_proxy();
+                }
                 cx.release_fenced();
                 fence(Ordering::SeqCst);
                 Ok(())

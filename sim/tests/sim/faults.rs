@@ -109,6 +109,29 @@ fn overwriting_what_a_bulk_store_may_still_read_is_a_race() {
 }
 
 #[test]
+fn a_bulk_copy_over_what_was_read_needs_a_proxy_fence_on_the_way() {
+    let body = |read: &str, in_consumer: &str, in_producer: &str| {
+        format!(
+            ".shared .align 8 .b64 empty, full; setp.eq.u32 %p1, %t, 0; setp.ge.u32 %p2, %t, 32; st.shared.u32 [%s], %t;
+             @%p1 mbarrier.init.shared.b64 [empty], 32; @%p1 mbarrier.init.shared.b64 [full], 1; bar.sync 0;
+             @!%p2 bra PRODUCE; {read} {in_consumer} mbarrier.arrive.shared.b64 _, [empty]; ret;
+             PRODUCE: @!%p1 ret; AGAIN: mbarrier.try_wait.parity.shared.b64 %p3, [empty], 0; @!%p3 bra AGAIN; {in_producer}
+             cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%out], 16, [full];"
+        )
+    };
+    let fence = "fence.proxy.async.shared::cta;";
+    for read in ["ld.shared.u32 %r1, [tile+12];", "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r1}, [tile];"] {
+        for other in ["", "fence.acq_rel.cta;", "fence.proxy.async.global;"] {
+            let fault = run(64, &body(read, other, "")).unwrap_err();
+            assert!(fault.kind == FaultKind::Race && fault.detail.contains("no `fence.proxy.async`"), "{fault}");
+        }
+        assert_eq!(kind(64, &body(fence, read, "")), Some(FaultKind::Race), "a fence before the read is too early");
+        assert_eq!([body(read, fence, ""), body(read, "", fence)].map(|body| kind(64, &body)), [None; 2]);
+    }
+    assert_eq!(kind(64, &body("ld.shared.u32 %r1, [tile+16];", "", "")), None);
+}
+
+#[test]
 fn turning_checks_off_keeps_only_the_faults_that_the_hardware_has() {
     let kind = |body| run_module(&module(body, ""), 1, 64, Options::new().checks(false)).err().map(|fault| fault.kind);
     assert_eq!(kind("st.shared.u32 [tile], %t; ld.shared.u32 %r1, [%s]; st.u32 [%out], %r1;"), None);

@@ -55,3 +55,27 @@ fn kernels_see_the_number_of_multiprocessors_that_is_asked_for() {
         module("mov.u32 %r1, %smid; mov.u32 %r2, %nsmid; mad.lo.u32 %r1, %r2, 100, %r1; red.max.u32 [%out], %r1;", "");
     assert_eq!(run_module(&ptx, 20, 1, Options::new().multiprocessors(7)).unwrap().0, [706]);
 }
+
+#[test]
+fn dependent_launches_and_register_budgets_change_no_result() {
+    let body = "griddepcontrol.wait; setmaxnreg.dec.sync.aligned.u32 40; griddepcontrol.launch_dependents;
+        setmaxnreg.inc.sync.aligned.u32 232; st.u32 [%out], %t;";
+    assert_eq!(crate::run(128, body).unwrap(), Vec::from_iter(0..128));
+}
+
+#[test]
+fn wgmma_takes_its_left_factor_from_registers_at_every_width() {
+    for columns in (8..=256).step_by(8) {
+        let sums = Vec::from_iter((0..columns / 2).map(|index| format!("%d{index}")));
+        // Each sum has 16 products of 2 and 1, and every column reads the same core matrix.
+        let body = format!(
+            ".reg .f32 %d<128>; st.shared.u32 [%s], 0x3f803f80; fence.proxy.async; bar.sync 0;
+             mov.u64 %rd1, tile; shr.u64 %rd1, %rd1, 4; mov.b32 %r1, 0x40004000; wgmma.fence.sync.aligned;
+             wgmma.mma_async.sync.aligned.m64n{columns}k16.f32.bf16.bf16 {{{}}}, {{%r1, %r1, %r1, %r1}}, %rd1, 0, 1, 1, 0;
+             wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; st.f32 [%out], {};",
+            sums.join(", "),
+            sums[sums.len() - 1]
+        );
+        assert_eq!(crate::run(128, &body).unwrap(), [32f32.to_bits(); 128], "{columns} columns");
+    }
+}

@@ -191,11 +191,12 @@ unsafe fn consume<F: Format, const PATCHES: usize, const A_K_MAJOR: bool, const 
                 let stage = pipeline.wait();
                 let (a, b) = tiles(stage);
                 if F::SUMS_OUTSIDE {
-                    add_outside(sums, a, b)
+                    add_outside(sums, a, b);
+                    pipeline.release_after_wgmma(stage);
                 } else {
-                    add_by_warp(sums, a.skip(warp % 4 * 16), b)
+                    add_by_warp(sums, a.skip(warp % 4 * 16), b);
+                    pipeline.release(stage);
                 }
-                pipeline.release(stage);
             }
         } else {
             // One stage's product is always queued behind another's, so the tensor cores never wait for this loop.
@@ -206,10 +207,10 @@ unsafe fn consume<F: Format, const PATCHES: usize, const A_K_MAJOR: bool, const 
                 let stage = pipeline.wait();
                 wgmma::start(sums, tiles(stage).0, tiles(stage).1, false);
                 wgmma::wait::<1>();
-                pipeline.release(core::mem::replace(&mut running, stage));
+                pipeline.release_after_wgmma(core::mem::replace(&mut running, stage));
             }
             wgmma::finish::<F, PATCHES>(sums);
-            pipeline.release(running);
+            pipeline.release_after_wgmma(running);
         }
     }
 }
