@@ -3,6 +3,9 @@
 //! Each leaves the function as it is, for the CPU to call, and adds a type of the same name that stands for its
 //! kernels. Those run the same loops as the built-in ops. Elements and scalars may be any `Pod` type.
 //!
+//! Each thread runs the function alone, so the build refuses one that reaches shared memory, a barrier, a shuffle or a
+//! vote.
+//!
 //! ```
 //! use warpsmith_device::{expression::Reduce, map, reduce};
 //!
@@ -33,6 +36,12 @@ pub unsafe trait Expression: 'static {
     /// The PTX entry for each number of packs that a thread may take at once.
     #[doc(hidden)]
     const ENTRIES: &'static [(usize, &'static str)];
+    /// The function's Rust path.
+    #[doc(hidden)]
+    const PATH: &'static str = Self::NAME;
+    /// The entries' parameters, which the host compares with the GPU's before it trusts them.
+    #[doc(hidden)]
+    const LAYOUTS: Option<crate::layout::Parameters> = None;
 }
 
 /// A function from [`map!`](crate::map).

@@ -1,18 +1,31 @@
 //! What a `#[kernel]` function becomes on the host.
 
+use crate::layout::Parameters;
 use core::{fmt, marker::PhantomData};
 
 /// A kernel that can be launched. `P` is the tuple of its parameter types, so a launch with others does not compile.
 pub struct Kernel<P> {
     name: Option<&'static str>,
     path: &'static str,
+    layouts: Option<Parameters>,
     parameters: PhantomData<fn(P)>,
 }
 
 impl<P> Kernel<P> {
     #[doc(hidden)]
     pub const fn new(name: Option<&'static str>, path: &'static str) -> Self {
-        Self { name, path, parameters: PhantomData }
+        Self { name, path, layouts: None, parameters: PhantomData }
+    }
+
+    /// Has the runtime compare these with the GPU's when it loads the kernel.
+    #[doc(hidden)]
+    pub const fn with_layouts(self, layouts: Option<Parameters>) -> Self {
+        Self { layouts, ..self }
+    }
+
+    #[doc(hidden)]
+    pub const fn layouts(&self) -> Option<Parameters> {
+        self.layouts
     }
 
     /// The name of the PTX entry, or `None` for an instance of a generic kernel that its `#[kernel]` does not list.

@@ -24,6 +24,8 @@ pub mod expression;
 pub mod fast;
 pub mod grid;
 pub mod handle;
+#[doc(hidden)]
+pub mod layout;
 pub mod matrix;
 mod output;
 pub mod pack;

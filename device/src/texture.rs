@@ -18,7 +18,8 @@ impl<T: Sample, const D: usize> Texture<T, D> {
     #[inline(always)]
     pub fn fetch(self, at: [f32; D]) -> T {
         const { assert!(D >= 1 && D <= 3, "a texture has 1, 2 or 3 dimensions") };
-        T::from_channels(T::Channel::fetch(self.handle, at))
+        // SAFETY: only the host makes a `Texture`, from a live one.
+        T::from_channels(unsafe { T::Channel::fetch(self.handle, at) })
     }
 }
 
@@ -32,7 +33,9 @@ pub trait Sample: Copy {
 
 #[doc(hidden)]
 pub trait Channel: Copy {
-    fn fetch<const D: usize>(handle: u64, at: [f32; D]) -> [Self; 4];
+    /// # Safety
+    /// `handle` must be a live texture of `D` dimensions.
+    unsafe fn fetch<const D: usize>(handle: u64, at: [f32; D]) -> [Self; 4];
 }
 
 #[cfg(target_os = "cuda")]
@@ -55,7 +58,7 @@ macro_rules! channels {
         impl Channel for $type {
             #[gpu_only]
             #[inline(always)]
-            fn fetch<const D: usize>(handle: u64, at: [f32; D]) -> [Self; 4] {
+            unsafe fn fetch<const D: usize>(handle: u64, at: [f32; D]) -> [Self; 4] {
                 match at[..] {
                     [x] => tex!("1d" $suffix "{x}", handle, x = x),
                     [x, y] => tex!("2d" $suffix "{x}, {y}", handle, x = x, y = y),

@@ -71,7 +71,7 @@ impl Program {
         stream.configured((M::NAME, dtype::<M>(), len.into()), map_config(), |config| {
             let mut arguments = operands(inputs, len, scalars);
             arguments.output(output.view_mut());
-            // SAFETY: `Map` vouches for the signature, and in a one-dimensional launch each element has one thread.
+            // SAFETY: loading checks the signature, and in a one-dimensional launch each element has one thread.
             unsafe { self.entry::<M>(stream, config)?.launch(stream, config.launch(packs)?, &arguments) }
         })
     }
@@ -91,14 +91,14 @@ impl Program {
                 Meeting::new(stream, config, len.div_ceil(R::Inputs::LANES))?;
             let mut arguments = operands(inputs, len, scalars);
             arguments.output(partials.view_mut()).pointer_mut(finished).output(result.view_mut());
-            // SAFETY: `Reduce` vouches for the signature, and a `Meeting` has a slot for each block and a counter at 0.
+            // SAFETY: loading checks the signature, and a `Meeting` has a slot for each block and a counter at 0.
             unsafe { entry.launch(stream, shape, &arguments) }
         })
     }
 
     fn entry<E: Expression>(&self, stream: &Stream, config: &Config) -> Result<Function> {
         let entry = E::ENTRIES.iter().find(|(items, _)| config.variant == "tuned" && *items == config.items as usize);
-        self.function_named(stream.device(), entry.ok_or_else(|| config.unsupported())?.1)
+        self.load(stream.device(), entry.ok_or_else(|| config.unsupported())?.1, E::PATH, E::LAYOUTS)
     }
 }
 

@@ -8,6 +8,7 @@ mod event;
 mod function;
 mod graph;
 mod interop;
+mod layout;
 mod matrix;
 mod module;
 #[cfg(feature = "ndarray")]

@@ -21,10 +21,12 @@ impl<'a> Arguments<'a> {
         Self::default()
     }
 
-    /// Adds a scalar or a struct.
+    /// Adds a scalar or a struct. One of no size adds nothing, as the PTX has no parameter for it.
     pub fn value<T: Pod>(&mut self, value: T) -> &mut Self {
-        self.bytes.extend_from_slice(bytemuck::bytes_of(&value));
-        self.sizes.push(size_of::<T>());
+        if size_of::<T>() > 0 {
+            self.bytes.extend_from_slice(bytemuck::bytes_of(&value));
+            self.sizes.push(size_of::<T>());
+        }
         self
     }
 

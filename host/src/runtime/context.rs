@@ -16,7 +16,7 @@ pub(crate) struct Context {
     inner: cust::context::Context,
     first_fault: OnceLock<Error>,
     /// Work is first ordered against other uses of its buffers, and then queued. Borrows keep conflicting work from
-    /// slipping in between, but a graph borrows nothing, so its replay takes this lock for itself.
+    /// slipping in between, but a replay and a write to a static borrow nothing, so they take this lock for themselves.
     queueing: RwLock<()>,
 }
 
@@ -66,7 +66,7 @@ impl Context {
         self.queueing.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Hold this from acquiring a graph's resources until its replay is queued.
+    /// The same, for resources that are not borrowed.
     pub(super) fn queue_alone(&self) -> RwLockWriteGuard<'_, ()> {
         self.queueing.write().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,6 +1,8 @@
 //! PTX loaded on a device, and its constant memory.
 
+use super::layout::Layout;
 use super::resource::{Access, Resource};
+use super::transfer::start_copy;
 use super::{Device, Function, Stream, View, ViewMut, raw, signature};
 use crate::error::require;
 use crate::{Error, Result};
@@ -46,8 +48,10 @@ impl Module {
         let symbol = c_string(name, "the static's name")?;
         let (address, bytes) = self.resource.context.call(|| raw::global(self.resource.owned(), &symbol))?;
         let exclusive = self.resource.hold();
-        stream.enqueue([(&self.resource, Access::Write)], |_| Ok(()))?;
+        stream.enqueue_alone([(&self.resource, Access::Write)], |_| Ok(()))?;
         Ok(Constant {
+            name: name.to_owned(),
+            layout: Layout::of_static(&self.ptx, name),
             memory: ViewMut(View::from_parts(&self.resource, address, bytes)),
             stream,
             _exclusive: exclusive,
@@ -61,6 +65,8 @@ impl Module {
 /// kernels that read what you wrote are queued.
 #[derive(Debug)]
 pub struct Constant<'a> {
+    name: String,
+    layout: Option<Layout<'a>>,
     memory: ViewMut<'a, u8>,
     stream: &'a Stream,
     _exclusive: MutexGuard<'a, ()>,
@@ -68,10 +74,25 @@ pub struct Constant<'a> {
 
 impl Constant<'_> {
     /// Queues a copy of `data` to the start of the static.
+    ///
+    /// A Rust static must be of a type for which any bytes are valid: numbers and raw pointers, in arrays and
+    /// `#[repr(C)]` structs. One that holds a reference, a `bool` or an enum is an error.
     pub fn write<'a, T: Pod>(&mut self, data: impl Into<View<'a, T>>) -> Result<()> {
+        self.layout.map_or(Ok(()), |layout| layout.check_write::<T>(&self.name))?;
+        // SAFETY: any bytes are valid, or else the static is one that only `unsafe` code declares or reaches.
+        unsafe { self.write_unchecked(data) }
+    }
+
+    /// As [`write`](Self::write), for a static of any type.
+    ///
+    /// # Safety
+    /// The bytes must leave a valid value of the static's type, as the GPU's compiler lays it out.
+    pub unsafe fn write_unchecked<'a, T: Pod>(&mut self, data: impl Into<View<'a, T>>) -> Result<()> {
         let (data, room) = (data.into().cast::<u8>()?, self.memory.len());
         require!(data.len() <= room, "cannot write {} bytes to a static of {room}", data.len());
-        self.stream.copy(data, self.memory.view_mut().slice(..data.len())?)
+        let to = self.memory.view_mut().slice(..data.len())?;
+        // SAFETY: both resources wait for this stream before they are freed.
+        self.stream.enqueue_alone([data.read(), to.write()], |queue| unsafe { start_copy(data, to, queue) })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Streams, and the choice of launch shapes that travels with them.
 
+use super::context::Context;
 use super::graph::Recording;
 use super::resource::{Access, Queue, Resource};
 use super::scratch::Pool;
@@ -80,11 +81,29 @@ impl Stream {
         uses: impl IntoIterator<Item = (&'a Arc<Resource>, Access)>,
         work: impl FnOnce(&cust::stream::Stream) -> CudaResult<T>,
     ) -> Result<T> {
+        self.enqueue_under(Context::queue_among_others, uses, work)
+    }
+
+    /// The same, for work that writes a module's static: no borrow keeps out other threads' launches.
+    pub(super) fn enqueue_alone<'a, T>(
+        &self,
+        uses: impl IntoIterator<Item = (&'a Arc<Resource>, Access)>,
+        work: impl FnOnce(&cust::stream::Stream) -> CudaResult<T>,
+    ) -> Result<T> {
+        self.enqueue_under(Context::queue_alone, uses, work)
+    }
+
+    fn enqueue_under<'a, 's, Guard, T>(
+        &'s self,
+        take_turn: impl FnOnce(&'s Context) -> Guard,
+        uses: impl IntoIterator<Item = (&'a Arc<Resource>, Access)>,
+        work: impl FnOnce(&cust::stream::Stream) -> CudaResult<T>,
+    ) -> Result<T> {
         let queue = &self.shared.queue;
         if let Some(recording) = &self.shared.recording {
             return recording.add(queue, uses, work);
         }
-        let _queueing = queue.context.queue_among_others();
+        let _queueing = take_turn(&queue.context);
         for (resource, access) in uses {
             resource.acquire(queue, access)?;
         }

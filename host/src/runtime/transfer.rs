@@ -4,6 +4,7 @@ use super::{Buffer, Stream, View, ViewMut};
 use crate::error::require;
 use crate::{Error, Result};
 use bytemuck::Pod;
+use cust::error::CudaResult;
 use cust::memory::{AsyncCopyDestination, DevicePointer, DeviceSlice};
 
 impl Stream {
@@ -53,7 +54,7 @@ impl Stream {
         let (from, to) = (from.into(), to.into());
         same_length(from.len(), to.len())?;
         // SAFETY: both resources wait for this stream before they are freed.
-        self.enqueue([from.read(), to.write()], |queue| unsafe { bytes(to.0).async_copy_from(&bytes(from), queue) })
+        self.enqueue([from.read(), to.write()], |queue| unsafe { start_copy(from, to, queue) })
     }
 
     /// Queues setting every byte of `to` to `byte`.
@@ -85,6 +86,17 @@ impl Stream {
 pub(super) fn same_length(from: usize, to: usize) -> Result<()> {
     require!(from == to, "cannot copy {from} elements into a place for {to}");
     Ok(())
+}
+
+/// # Safety
+/// Both must have one length, and stay alive until `queue` has done the copy.
+pub(super) unsafe fn start_copy<T: Pod>(
+    from: View<'_, T>,
+    to: ViewMut<'_, T>,
+    queue: &cust::stream::Stream,
+) -> CudaResult<()> {
+    // SAFETY: as the caller promises.
+    unsafe { bytes(to.0).async_copy_from(&bytes(from), queue) }
 }
 
 fn bytes<T: Pod>(view: View<'_, T>) -> DeviceSlice<u8> {

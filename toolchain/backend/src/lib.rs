@@ -100,6 +100,9 @@ impl Compiler {
             let libdevice = install::libdevice(cache_folder).map_err(missing)?;
             program.add(Object::new(error::read(&libdevice)?, &cache)?);
         }
+        program.refuse_teamwork_in_expressions()?;
+        program.refuse_statics_of_one_name()?;
+        program.name_entries();
         Ok(Self { program, options, cache })
     }
 
@@ -144,7 +147,7 @@ impl Compiler {
             result => result,
         });
         let ptx = ptx.map_err(|cause| Error::InKernel { kernel, cause: Box::new(cause) })?;
-        Ok(Module { ptx, entries, statics: self.program.visible_statics(group) })
+        Ok(Module { ptx: self.program.layouts(group) + &ptx, entries, statics: self.program.visible_statics(group) })
     }
 
     fn link_and_emit(&self, group: &Group) -> Result<String> {

@@ -11,6 +11,7 @@ use crate::{
     llvm::{Context, Linkage, Module, Value},
     lower::{self, AddressSpace},
     parallel,
+    program::{Teamwork, layouts},
 };
 
 pub struct Object {
@@ -20,7 +21,7 @@ pub struct Object {
 }
 
 /// A function or a static.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Symbol {
     /// Empty for a private symbol, which nothing looks up.
     pub name: String,
@@ -28,10 +29,16 @@ pub struct Symbol {
     pub kind: Kind,
     /// Places in the same object's list.
     pub uses: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teamwork: Option<Teamwork>,
+    /// The rows of a static that describes a kernel's parameters or another static.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub layout: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Scope {
+    #[default]
     Import,
     Private,
     /// Exported, but yields to another definition.
@@ -39,9 +46,10 @@ pub enum Scope {
     Export,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     /// Each module can have its own copy.
+    #[default]
     Plain,
     Kernel,
     /// A static that keeps its value between launches, so that there must be one copy only.
@@ -104,7 +112,7 @@ fn symbols(module: Module) -> Vec<Symbol> {
     for (place, global) in globals.iter().enumerate().filter(|(_, global)| global.as_function().is_some()) {
         for name in global.instructions().filter_map(lower::substitute) {
             let import = symbols.len();
-            symbols.push(Symbol { name: name.into(), scope: Scope::Import, kind: Kind::Plain, uses: Vec::new() });
+            symbols.push(Symbol { name: name.into(), ..Symbol::default() });
             symbols[place].uses.push(import);
         }
     }
@@ -121,7 +129,7 @@ fn describe(global: Value) -> Symbol {
     };
     let kind = if scope == Scope::Import { Kind::Plain } else { kind(global) };
     let name = if scope == Scope::Private && kind != Kind::VisibleState { String::new() } else { global.name() };
-    Symbol { name, scope, kind, uses: Vec::new() }
+    Symbol { name, scope, kind, uses: Vec::new(), teamwork: Teamwork::of(global), layout: layouts::rows(global) }
 }
 
 fn kind(global: Value) -> Kind {

@@ -2,8 +2,13 @@
 //!
 //! The work for a kernel grows with the objects that it draws on, not with the crate.
 
+mod alone;
+pub mod layouts;
+mod names;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+pub use self::alone::Teamwork;
 use crate::{
     llvm::{Context, Linkage, Module},
     object::{Kind, Object, Scope, Symbol},
@@ -23,12 +28,14 @@ pub struct Group(BTreeSet<SymbolId>);
 pub struct Program {
     objects: Vec<Object>,
     definitions: HashMap<String, SymbolId>,
+    /// What the PTX calls each kernel whose symbol is a path.
+    entry_names: HashMap<String, String>,
 }
 
 impl Program {
     /// Of two equally strong definitions, that of the earlier object wins.
     pub fn new(objects: Vec<Object>) -> Self {
-        let mut program = Self { objects: Vec::new(), definitions: HashMap::new() };
+        let mut program = Self { objects: Vec::new(), definitions: HashMap::new(), entry_names: HashMap::new() };
         objects.into_iter().for_each(|object| program.add(object));
         program
     }
@@ -51,7 +58,8 @@ impl Program {
             Some(symbol.name.clone())
         };
         missing(&self.whole())?;
-        let blame = |kernel| Some((self.symbol(kernel).name.clone(), missing(&self.reach(vec![kernel]))?));
+        let blame =
+            |kernel| Some((names::last_part(&self.symbol(kernel).name).into(), missing(&self.reach(vec![kernel]))?));
         self.kernels().into_iter().find_map(blame)
     }
 
@@ -112,6 +120,9 @@ impl Program {
             }
             linked.link(module);
         }
+        for kernel in self.symbols(group).filter(|symbol| symbol.kind == Kind::Kernel) {
+            linked.function_named(&kernel.name).expect("it was linked").set_name(self.name_in_ptx(&kernel.name));
+        }
         linked
     }
 
@@ -157,7 +168,8 @@ impl Program {
     }
 
     fn names(&self, group: &Group, kind: Kind) -> Vec<String> {
-        let mut names: Vec<_> = self.symbols(group).filter(|s| s.kind == kind).map(|s| s.name.clone()).collect();
+        let mut names: Vec<_> =
+            self.symbols(group).filter(|s| s.kind == kind).map(|s| self.name_in_ptx(&s.name).to_owned()).collect();
         names.sort();
         names
     }

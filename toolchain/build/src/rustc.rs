@@ -8,8 +8,10 @@ use crate::{
     port,
 };
 
-/// Unstable features that kernels need, so that a crate's header need not list them.
-const FEATURES: &[&str] = &["abi_ptx", "asm_experimental_arch"];
+/// Unstable features that kernels need, so that a crate's header need not list them. The last four describe types
+/// to the host.
+const FEATURES: &[&str] =
+    &["abi_ptx", "asm_experimental_arch", "auto_traits", "const_type_name", "negative_impls", "type_info"];
 
 /// The names under which a crate imports what it needs to hold kernels.
 const KERNEL_LIBRARIES: &[&str] = &["cuda_std=", "warpsmith_device="];
@@ -35,7 +37,8 @@ fn features(root: &Path, arguments: &[OsString]) -> Vec<OsString> {
         return Vec::new();
     }
     // Naming a feature twice is an error.
-    let header = fs::read_to_string(root).unwrap_or_default();
+    let text = fs::read_to_string(root).unwrap_or_default();
+    let header: String = text.split("#![").skip(1).filter_map(|attribute| attribute.split(']').next()).collect();
     let missing = FEATURES.iter().filter(|feature| !header.contains(*feature));
     let flags = missing.map(|feature| format!("-Zcrate-attr=feature({feature})"));
     flags.chain(["-Aunused_features".into()]).map(Into::into).collect()

@@ -7,6 +7,8 @@ use syn::{
     parse::{Parse, ParseStream},
 };
 
+use crate::{Kernel, gpu, parameters};
+
 syn::custom_keyword!(fold);
 
 /// The most slices that a skeleton reads, and the most scalars that the host passes.
@@ -75,6 +77,8 @@ impl Parse for Reduction {
 
 /// The parameters that the kernels pass straight on, under names of our own.
 struct Operands<'a> {
+    /// What messages call the inputs, and then the scalars.
+    labels: Vec<String>,
     inputs: Vec<Ident>,
     input_types: Vec<&'a Type>,
     scalars: Vec<Ident>,
@@ -91,8 +95,9 @@ impl<'a> Operands<'a> {
         let split = |parameters: &'a [PatType], stem: &str| {
             parameters.iter().enumerate().map(|(place, it)| (format_ident!("__{stem}{place}"), &*it.ty)).unzip()
         };
+        let labels = inputs.iter().chain(scalars).map(parameters::label).collect();
         let ((inputs, input_types), (scalars, scalar_types)) = (split(inputs, "input"), split(scalars, "scalar"));
-        Ok(Self { inputs, input_types, scalars, scalar_types })
+        Ok(Self { labels, inputs, input_types, scalars, scalar_types })
     }
 }
 
@@ -105,7 +110,7 @@ pub fn map(function: &Function) -> syn::Result<TokenStream> {
         _ => return Err(Error::new(name.span(), "return a value, or make the last element `&mut T` to update it")),
     };
     let operands = Operands::new(if in_place { others } else { &function.elements }, &function.scalars)?;
-    let Operands { inputs, input_types, scalars, scalar_types } = &operands;
+    let Operands { inputs, input_types, scalars, scalar_types, .. } = &operands;
     let (apply, kernel_body) = if in_place {
         let apply = quote!(#name(#(#inputs,)* __output, #(#scalars),*));
         (
@@ -119,8 +124,16 @@ pub fn map(function: &Function) -> syn::Result<TokenStream> {
         let call = quote!(#name(#(#inputs,)* #(#scalars),*));
         (quote!(*__output = #call), quote!((#(#inputs,)*), __output, |(#(#inputs,)*)| #call))
     };
-    let (shared, entry) = (shared(function, &operands, output, MAP_ITEMS), entry_stem(name));
-    let items = MAP_ITEMS.iter().copied().map(Literal::usize_unsuffixed);
+    let entry = entry_stem(name);
+    let kernel = quote! {
+        fn #entry<const ITEMS: usize>(
+            #(#inputs: &[#input_types],)* #(#scalars: #scalar_types,)* __output: ::warpsmith_device::Output<#output>,
+        ) {
+            ::warpsmith_device::skeleton::map::<ITEMS, _, _>(#kernel_body);
+        }
+    };
+    let authors_code = [quote!(<#name as __traits::Map>::apply)];
+    let shared = shared(function, &operands, output, (kernel, MAP_ITEMS), &authors_code)?;
     Ok(quote! {
         #shared
 
@@ -131,14 +144,6 @@ pub fn map(function: &Function) -> syn::Result<TokenStream> {
                 #apply
             }
         }
-
-        #[cfg(target_os = "cuda")]
-        #[::warpsmith_device::kernel(ITEMS in [#(#items),*])]
-        fn #entry<const ITEMS: usize>(
-            #(#inputs: &[#input_types],)* #(#scalars: #scalar_types,)* __output: ::warpsmith_device::Output<#output>,
-        ) {
-            ::warpsmith_device::skeleton::map::<ITEMS, _, _>(#kernel_body);
-        }
     })
 }
 
@@ -148,9 +153,26 @@ pub fn reduce(Reduction { function, identity, combine }: &Reduction) -> syn::Res
         return Err(Error::new(name.span(), "return the term that each element adds to the result"));
     };
     let operands = Operands::new(&function.elements, &function.scalars)?;
-    let Operands { inputs, input_types, scalars, scalar_types } = &operands;
-    let (shared, entry) = (shared(function, &operands, output, REDUCE_ITEMS), entry_stem(name));
-    let items = REDUCE_ITEMS.iter().copied().map(Literal::usize_unsuffixed);
+    let Operands { inputs, input_types, scalars, scalar_types, .. } = &operands;
+    let entry = entry_stem(name);
+    let kernel = quote! {
+        unsafe fn #entry<const ITEMS: usize>(
+            #(#inputs: &[#input_types],)* #(#scalars: #scalar_types,)*
+            __partials: ::warpsmith_device::Output<#output>, __finished: *mut u32,
+            __result: ::warpsmith_device::Output<#output>,
+        ) {
+            use ::warpsmith_device::{expression::Reduce, skeleton};
+            let __partials = unsafe { skeleton::Partials::new(__partials, __finished) };
+            let __term = |_, __elements| <#name as Reduce>::term(__elements, (#(#scalars,)*));
+            let (__identity, __combine) = (<#name as Reduce>::IDENTITY, <#name as Reduce>::combine);
+            let __total = skeleton::reduce::<ITEMS, _, _>((#(#inputs,)*), __partials, __identity, __term, __combine);
+            if let ::core::option::Option::Some(__total) = __total {
+                __result.set(0, __total);
+            }
+        }
+    };
+    let authors_code = [quote!(<#name as __traits::Reduce>::term), quote!(<#name as __traits::Reduce>::combine)];
+    let shared = shared(function, &operands, output, (kernel, REDUCE_ITEMS), &authors_code)?;
     Ok(quote! {
         #shared
 
@@ -166,34 +188,25 @@ pub fn reduce(Reduction { function, identity, combine }: &Reduction) -> syn::Res
                 __combine(__left, __right)
             }
         }
-
-        #[cfg(target_os = "cuda")]
-        #[::warpsmith_device::kernel(ITEMS in [#(#items),*])]
-        unsafe fn #entry<const ITEMS: usize>(
-            #(#inputs: &[#input_types],)* #(#scalars: #scalar_types,)*
-            __partials: ::warpsmith_device::Output<#output>, __finished: *mut u32,
-            __result: ::warpsmith_device::Output<#output>,
-        ) {
-            use ::warpsmith_device::{expression::Reduce, skeleton};
-            let __partials = unsafe { skeleton::Partials::new(__partials, __finished) };
-            let __term = |_, __elements| <#name as Reduce>::term(__elements, (#(#scalars,)*));
-            let (__identity, __combine) = (<#name as Reduce>::IDENTITY, <#name as Reduce>::combine);
-            let __total = skeleton::reduce::<ITEMS, _, _>((#(#inputs,)*), __partials, __identity, __term, __combine);
-            if let ::core::option::Option::Some(__total) = __total {
-                __result.set(0, __total);
-            }
-        }
     })
 }
 
-/// The plain function, and a type of the same name that stands for its kernels.
-fn shared(function: &Function, operands: &Operands, output: &Type, items: &[usize]) -> TokenStream {
+/// The plain function, its kernels, and a type of the same name that stands for them. `authors_code` names the methods
+/// that the kernels call.
+fn shared(
+    function: &Function,
+    operands: &Operands,
+    output: &Type,
+    (kernel, items): (TokenStream, &[usize]),
+    authors_code: &[TokenStream],
+) -> syn::Result<TokenStream> {
     let Function { attributes, visibility, name, elements, scalars, returned, body } = function;
     let Operands { input_types, scalar_types, .. } = operands;
-    let (label, stem) = (name.to_string(), entry_stem(name));
-    let entries = items.iter().map(|items| format!("{stem}_{items}"));
+    let (label, kernel) = (name.to_string(), read_kernel(kernel, name, operands, items)?);
+    let entries = kernel.instances.iter().map(|instance| instance.entry.to_string());
+    let (path, layouts, on_gpu) = (&kernel.path, parameters::table(&kernel.parameters), gpu::expand(&kernel));
     let about = format!("The kernels that apply [`{name}()`] to whole slices.");
-    quote! {
+    Ok(quote! {
         #(#attributes)*
         #[inline(always)]
         #[allow(clippy::too_many_arguments)]
@@ -210,8 +223,38 @@ fn shared(function: &Function, operands: &Operands, output: &Type, items: &[usiz
             type Output = #output;
             const NAME: &'static str = #label;
             const ENTRIES: &'static [(usize, &'static str)] = &[#((#items, #entries)),*];
+            const PATH: &'static str = #path;
+            const LAYOUTS: ::core::option::Option<::warpsmith_device::layout::Parameters> =
+                ::core::option::Option::Some(#layouts);
         }
+
+        #on_gpu
+
+        // The back end refuses shared memory and barriers in whatever this refers to.
+        #[cfg(target_os = "cuda")]
+        const _: () = {
+            use ::warpsmith_device::expression as __traits;
+            #[unsafe(export_name = ::core::concat!("alone: ", #path))]
+            fn __alone() -> &'static [*const ()] {
+                const { &[#(#authors_code as *const ()),*] }
+            }
+        };
+    })
+}
+
+/// The kernel under its author's names, with forms of parameter that no `#[kernel]` has, so that none can pass for it.
+fn read_kernel(kernel: TokenStream, name: &Ident, operands: &Operands, items: &[usize]) -> syn::Result<Kernel> {
+    let items = items.iter().copied().map(Literal::usize_unsuffixed);
+    let mut kernel = Kernel { path: crate::path(name), ..Kernel::parse(quote!(ITEMS in [#(#items),*]), kernel)? };
+    let labels = operands.labels.iter().cloned().chain(std::iter::repeat("result".into()));
+    kernel.parameters.iter_mut().zip(labels).for_each(|(parameter, label)| parameter.label = label);
+    for parameter in kernel.parameters[operands.inputs.len()..].iter_mut().take(operands.scalars.len()) {
+        let scalar = &parameter.written;
+        parameter.layout = quote!(__layout::Probe::<#scalar>::SCALAR);
     }
+    let result = &mut kernel.parameters.last_mut().expect("both kinds end in their result").layout;
+    *result = quote!(__layout::Layout { form: "result", ..#result });
+    Ok(kernel)
 }
 
 /// With the crate's name in it, so that a safe call cannot find another crate's kernel in the wrong `Program`.

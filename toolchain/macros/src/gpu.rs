@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, GenericParam, Ident, parse_quote};
 
-use crate::{Kernel, instances::Instance, parameters::Passing};
+use crate::{Kernel, instances::Instance, parameters};
 
 pub fn expand(kernel: &Kernel) -> TokenStream {
     let mut function = kernel.function.clone();
@@ -24,8 +24,8 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
         #[allow(clippy::all, improper_ctypes_definitions, unused_unsafe, unused_parens, unused_braces)]
         const _: () = {
             #signature
-            // In a scope of their own, as an entry may have the function's name.
-            const _: () = { #(#entries)* };
+            // In scopes of their own, as an entry may have the function's name.
+            #(const _: () = { #entries };)*
         };
     }
 }
@@ -41,48 +41,58 @@ fn signature(kernel: &Kernel) -> TokenStream {
         GenericParam::Type(parameter) => Some(&parameter.ident),
         _ => None,
     });
-    let aliases: Vec<_> = (0..kernel.parameters.len()).map(alias).collect();
-    let items = kernel.parameters.iter().map(|parameter| &parameter.item);
-    let (inputs, _) = inputs(kernel, &quote!(Self));
-    let arguments = kernel.parameters.iter().enumerate().map(|(place, parameter)| {
-        let ((value, length), whole) = (names(place), &parameter.host);
-        match parameter.passing {
-            Passing::Output => quote!(<#whole>::from_raw_parts(#value, #length)),
-            _ => quote!(#value),
-        }
-    });
+    let (count, arguments) = (kernel.parameters.len(), &kernel.instances[0].arguments);
+    let any_instance = quote!(__Instance<#(#arguments),*>);
+    let (import, layouts) = (parameters::import_layouts(), kernel.parameters.iter().map(|it| &it.layout));
+    let (places, written) = (0..count, kernel.parameters.iter().map(|parameter| &parameter.written));
+    let [ways, first_types, second_types, firsts, seconds] =
+        ["__Way", "First", "Second", "__first", "__second"].map(|stem| numbered(kernel, stem));
+    let passes: Vec<_> = ways.iter().zip(written).map(|(way, it)| quote!(<#way as __layout::Pass<#it>>)).collect();
+    let inputs = inputs(kernel, &quote!(Self));
     let options = &kernel.options;
     let [max_threads, min_blocks, cluster] = [&options.max_threads, &options.min_blocks, &options.cluster].map(or_zero);
     quote! {
+        #import
+
         struct __Instance #declared (::core::marker::PhantomData<(#(#types,)*)>) #bounds;
 
+        impl #declared __Instance #named #bounds {
+            const LAYOUTS: [__layout::Layout; #count] = [#(#layouts),*];
+            const GRID_CONSTANTS: u64 = __layout::grid_constants(&Self::LAYOUTS);
+        }
+
+        // A type cannot depend on a generic constant, but the instances all agree on this.
+        #(type #ways = __layout::Way<{ <#any_instance>::LAYOUTS[#places].is_pair() }>;)*
+
         trait __Signature {
-            #(type #aliases: 'static;)*
+            #(type #first_types: 'static; type #second_types: 'static;)*
             const MAX_THREADS: u32;
             const MIN_BLOCKS: u32;
             const CLUSTER: u32;
-            unsafe fn run(#(#inputs),*);
+            unsafe fn run(#inputs);
         }
 
         impl #declared __Signature for __Instance #named #bounds {
-            #(type #aliases = #items;)*
+            #(type #first_types = #passes::First; type #second_types = #passes::Second;)*
             const MAX_THREADS: u32 = #max_threads;
             const MIN_BLOCKS: u32 = #min_blocks;
             const CLUSTER: u32 = #cluster;
             #[inline(always)]
-            unsafe fn run(#(#inputs),*) {
-                unsafe { #name #turbofish (#(#arguments),*) }
+            unsafe fn run(#inputs) {
+                unsafe { #name #turbofish (#(#passes::join(#firsts, #seconds)),*) }
             }
         }
     }
 }
 
-fn entry(kernel: &Kernel, instance: &Instance) -> TokenStream {
-    let Instance { entry, arguments } = instance;
-    let this = quote!(<__Instance<#(#arguments),*> as __Signature>);
-    let (inputs, values) = inputs(kernel, &this);
+fn entry(kernel: &Kernel, Instance { entry, arguments }: &Instance) -> TokenStream {
+    let instance = quote!(__Instance<#(#arguments),*>);
+    let this = quote!(<#instance as __Signature>);
+    let (inputs, [firsts, seconds]) = (inputs(kernel, &this), ["__first", "__second"].map(|it| numbered(kernel, it)));
     let (capability, exact, ptx) = (kernel.options.capability, u32::from(kernel.options.exact), kernel.options.ptx);
-    let (local_memory, grid_constants) = (u32::from(kernel.options.local_memory), grid_constants(kernel));
+    let (local_memory, count) = (u32::from(kernel.options.local_memory), kernel.parameters.len());
+    let has_constants = kernel.parameters.iter().any(|parameter| parameter.grid_constant.is_some());
+    let grid_constants = if has_constants { quote!(<#instance>::GRID_CONSTANTS) } else { quote!(0) };
     // The back end reads this call's arguments and removes it.
     let body = quote! {
         unsafe extern "C" {
@@ -96,47 +106,34 @@ fn entry(kernel: &Kernel, instance: &Instance) -> TokenStream {
                 #this::MAX_THREADS, #this::MIN_BLOCKS, #this::CLUSTER, #capability, #exact, #ptx,
                 #local_memory, #grid_constants,
             );
-            #this::run(#(#values),*)
+            #this::run(#(#firsts, #seconds),*)
         }
     };
     let body = quote_spanned!(entry.span()=> { #body });
+    // The back end shortens the symbol to its last part, unless another kernel has that too.
+    let (path, last_part) = (&kernel.path, format!("::{entry}"));
     quote! {
         #[::warpsmith_device::cuda_std::kernel]
-        unsafe fn #entry(#(#inputs),*) #body
+        #[symbol = ::core::concat!(#path, #last_part)]
+        unsafe fn #entry(#inputs) #body
+
+        #[unsafe(export_name = ::core::concat!("layout of ", #path, #last_part))]
+        static __LAYOUTS: [__layout::Layout; #count] = <#instance>::LAYOUTS;
     }
 }
 
-/// An entry's parameters, with their types named through `this`, and then their names alone.
-fn inputs(kernel: &Kernel, this: &TokenStream) -> (Vec<TokenStream>, Vec<Ident>) {
-    let inputs = kernel.parameters.iter().enumerate().flat_map(|(place, parameter)| {
-        let ((value, length), item) = (names(place), alias(place));
-        match parameter.passing {
-            Passing::Value => vec![(value, quote!(#this::#item))],
-            Passing::Slice => vec![(value, quote!(&'static [#this::#item]))],
-            Passing::Output => vec![(value, quote!(*mut #this::#item)), (length, quote!(usize))],
-            Passing::GridConstant => vec![(value, quote!(&'static #this::#item))],
-        }
-    });
-    inputs.map(|(name, kind)| (quote!(#name: #kind), name)).unzip()
-}
-
-/// A bit for each PTX parameter that is a grid constant.
-fn grid_constants(kernel: &Kernel) -> u64 {
-    kernel.parameters.iter().rfold(0, |later, parameter| match parameter.passing {
-        Passing::Value => later << 1,
-        Passing::Slice | Passing::Output => later << 2,
-        Passing::GridConstant => later << 1 | 1,
-    })
+/// An entry's parameters, with their types named through `this`. Those of no size are left out of the PTX.
+fn inputs(kernel: &Kernel, this: &TokenStream) -> TokenStream {
+    let [firsts, seconds, first_types, second_types] =
+        ["__first", "__second", "First", "Second"].map(|stem| numbered(kernel, stem));
+    quote!(#(#firsts: #this::#first_types, #seconds: #this::#second_types),*)
 }
 
 fn or_zero(option: &Option<Expr>) -> TokenStream {
     option.as_ref().map_or(quote!(0), |value| quote!((#value) as u32))
 }
 
-fn alias(place: usize) -> Ident {
-    format_ident!("Parameter{place}")
-}
-
-fn names(place: usize) -> (Ident, Ident) {
-    (format_ident!("__value{place}"), format_ident!("__length{place}"))
+/// A name for each parameter.
+fn numbered(kernel: &Kernel, stem: &str) -> Vec<Ident> {
+    (0..kernel.parameters.len()).map(|place| format_ident!("{stem}{place}")).collect()
 }

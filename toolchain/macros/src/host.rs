@@ -4,13 +4,14 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{GenericParam, ItemFn, Visibility};
 
-use crate::{Kernel, instances::Instance};
+use crate::{Kernel, instances::Instance, parameters};
 
 pub fn expand(kernel: &Kernel) -> TokenStream {
     let ItemFn { attrs, vis, sig, .. } = &kernel.function;
     let (name, generics, bounds) = (&sig.ident, &sig.generics, &sig.generics.where_clause);
     let constness = generics.params.is_empty().then(|| quote!(const));
-    let parameters = kernel.parameters.iter().map(|parameter| &parameter.host);
+    let parameters = kernel.parameters.iter().map(|it| it.grid_constant.as_ref().unwrap_or(&it.written));
+    let (path, layouts) = (&kernel.path, parameters::table(&kernel.parameters));
     let (checks, entry) = (type_checks(kernel), entry_name(kernel));
     quote! {
         #[cfg(not(target_os = "cuda"))]
@@ -18,8 +19,7 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
         #[allow(clippy::type_complexity)]
         #vis #constness fn #name #generics() -> ::warpsmith_device::handle::Kernel<(#(#parameters,)*)> #bounds {
             #checks
-            let path = ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name));
-            ::warpsmith_device::handle::Kernel::new(#entry, path)
+            ::warpsmith_device::handle::Kernel::new(#entry, #path).with_layouts(::core::option::Option::Some(#layouts))
         }
     }
 }

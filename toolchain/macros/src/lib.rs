@@ -9,7 +9,7 @@ mod parameters;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, ItemFn, ReturnType};
+use syn::{Error, Ident, ItemFn, ReturnType};
 
 use crate::{instances::Instance, options::Options, parameters::Parameter};
 
@@ -18,9 +18,12 @@ use crate::{instances::Instance, options::Options, parameters::Parameter};
 /// On the GPU the function becomes a PTX entry. On the host it becomes a function of no arguments that returns a
 /// `Kernel`, the typed handle that a launch takes.
 ///
-/// `&[T]` and `Output<T>` each take two PTX parameters, a pointer and a length. Any other parameter must be `Copy`
-/// and takes one. Mark a `&T` with `#[grid_constant]` to have the host pass the `T` itself, which every thread then
-/// reads in place.
+/// `&[T]` and `Output<T>`, under any alias, each take two PTX parameters, a pointer and a length. Any other parameter
+/// must be `Copy` and takes one, or none if it has no size. Mark a `&T` with `#[grid_constant]` to have the host pass
+/// the `T` itself, which every thread then reads in place.
+///
+/// The entry has the function's name, followed by any generic arguments: `scale_f32`. Where two would have one name,
+/// each has its module's path in front: `kernels_conv_forward` and `kernels_pool_forward`.
 ///
 /// | Option | Meaning |
 /// |---|---|
@@ -61,20 +64,32 @@ pub fn reduce(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 /// A kernel as its author wrote it.
 struct Kernel {
     function: ItemFn,
+    /// An expression for its Rust path, which is the same on the host and on the GPU.
+    path: TokenStream,
     options: Options,
     parameters: Vec<Parameter>,
     instances: Vec<Instance>,
 }
 
-fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let options: Options = syn::parse2(options)?;
-    let mut function: ItemFn = syn::parse2(item)?;
-    if let ReturnType::Type(_, returned) = &function.sig.output {
-        return Err(Error::new_spanned(returned, "a kernel returns nothing: write its result to an `Output`"));
+impl Kernel {
+    fn parse(options: TokenStream, item: TokenStream) -> syn::Result<Self> {
+        let options: Options = syn::parse2(options)?;
+        let mut function: ItemFn = syn::parse2(item)?;
+        if let ReturnType::Type(_, returned) = &function.sig.output {
+            return Err(Error::new_spanned(returned, "a kernel returns nothing: write its result to an `Output`"));
+        }
+        let parameters = parameters::take(&mut function.sig)?;
+        let instances = instances::list(&function.sig, &options.choices)?;
+        Ok(Self { path: path(&function.sig.ident), function, options, parameters, instances })
     }
-    let parameters = parameters::take(&mut function.sig)?;
-    let instances = instances::list(&function.sig, &options.choices)?;
-    let kernel = Kernel { function, options, parameters, instances };
+}
+
+fn path(name: &Ident) -> TokenStream {
+    quote!(::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)))
+}
+
+fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
+    let kernel = Kernel::parse(options, item)?;
     let (gpu, host) = (gpu::expand(&kernel), host::expand(&kernel));
     Ok(quote!(#gpu #host))
 }

@@ -1,73 +1,80 @@
 //! How each parameter crosses from the host to the GPU.
 
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::{
-    Error, FnArg, GenericArgument, PathArguments, Signature, Type, TypeReference, parse_quote,
+    Error, FnArg, Pat, PatType, Signature, Type, TypeReference, parse_quote,
     visit_mut::{self, VisitMut},
 };
 
 /// A parameter, with every reference in its types made `'static`.
 pub struct Parameter {
-    pub passing: Passing,
-    /// The element of a slice or an output, the referent of a grid constant, or else the type as written.
-    pub item: Type,
-    /// What the host passes.
-    pub host: Type,
+    /// What a message calls it.
+    pub label: String,
+    pub written: Type,
+    /// The `T` of a `#[grid_constant] &T`, which the host passes in place of the type as written.
+    pub grid_constant: Option<Type>,
+    /// A constant expression for its `Layout`, under [`import_layouts`].
+    pub layout: TokenStream,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Passing {
-    Value,
-    Slice,
-    Output,
-    GridConstant,
-}
-
-/// Classifies the parameters, and removes their `#[grid_constant]` marks.
+/// Reads the parameters, and removes their `#[grid_constant]` marks.
 pub fn take(signature: &mut Signature) -> syn::Result<Vec<Parameter>> {
-    let classify = |input: &mut FnArg| {
+    let read = |input: &mut FnArg| {
         let FnArg::Typed(input) = input else {
             return Err(Error::new_spanned(input, "a kernel is a free function, not a method"));
         };
         let marks = input.attrs.extract_if(.., |attribute| attribute.path().is_ident("grid_constant")).count();
-        let mut written = ungrouped(&input.ty).clone();
-        MakeStatic.visit_type_mut(&mut written);
-        Parameter::new(written, marks > 0)
+        Parameter::new(input, marks > 0)
     };
-    signature.inputs.iter_mut().map(classify).collect()
+    signature.inputs.iter_mut().map(read).collect()
 }
 
 impl Parameter {
-    fn new(written: Type, grid_constant: bool) -> syn::Result<Self> {
-        let (passing, item) = match &written {
+    fn new(input: &PatType, is_grid_constant: bool) -> syn::Result<Self> {
+        let mut written = ungrouped(&input.ty).clone();
+        MakeStatic.visit_type_mut(&mut written);
+        let grid_constant = match &written {
             Type::Reference(reference) if reference.mutability.is_some() => {
                 let message = "every thread would hold this `&mut` at once: use `Output<T>` or a raw pointer";
                 return Err(Error::new_spanned(written, message));
             }
-            Type::Reference(reference) => match ungrouped(&reference.elem) {
-                Type::Slice(slice) => (Passing::Slice, &*slice.elem),
-                referent if grid_constant => (Passing::GridConstant, referent),
-                _ => (Passing::Value, &written),
-            },
-            _ => output_element(&written).map_or((Passing::Value, &written), |element| (Passing::Output, element)),
+            _ if !is_grid_constant => None,
+            Type::Reference(reference) if !matches!(ungrouped(&reference.elem), Type::Slice(_)) => {
+                Some(ungrouped(&reference.elem).clone())
+            }
+            _ => return Err(Error::new_spanned(written, "`#[grid_constant]` goes on a parameter of type `&T`")),
         };
-        if grid_constant && passing != Passing::GridConstant {
-            return Err(Error::new_spanned(written, "`#[grid_constant]` goes on a parameter of type `&T`"));
-        }
-        let item = item.clone();
-        let host = if grid_constant { item.clone() } else { written };
-        Ok(Self { passing, item, host })
+        let layout = match &grid_constant {
+            Some(referent) => quote!(__layout::Layout::of::<#referent>("constant")),
+            None => quote!(__layout::Probe::<#written>::LAYOUT),
+        };
+        Ok(Self { label: label(input), written, grid_constant, layout })
     }
 }
 
-/// The `T` of `Output<T>`.
-fn output_element(written: &Type) -> Option<&Type> {
-    let Type::Path(path) = written else { return None };
-    let last = path.path.segments.last().filter(|segment| segment.ident == "Output")?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
-    match arguments.args.first() {
-        Some(GenericArgument::Type(element)) => Some(element),
-        _ => None,
+pub fn label(parameter: &PatType) -> String {
+    match &*parameter.pat {
+        Pat::Ident(binding) => format!("parameter `{}`", binding.ident),
+        pattern => format!("parameter `{}`", pattern.to_token_stream()),
     }
+}
+
+pub fn import_layouts() -> TokenStream {
+    quote! {
+        #[allow(unused_imports)]
+        use ::warpsmith_device::layout::{self as __layout, Otherwise as _};
+    }
+}
+
+/// A constant expression for the `Parameters` that the host checks a kernel against.
+pub fn table(parameters: &[Parameter]) -> TokenStream {
+    let import = import_layouts();
+    let rows = parameters.iter().map(|Parameter { label, layout, .. }| quote!((#label, #layout)));
+    quote!({
+        #import
+        const { &[#(#rows),*] }
+    })
 }
 
 /// Looks through the invisible brackets that `macro_rules!` puts round a `$name:ty`.

@@ -5,6 +5,9 @@
 
 extern crate alloc;
 
+#[cfg(feature = "teamwork")]
+pub mod teamwork;
+
 use warpsmith_device::*;
 
 #[cfg(feature = "arithmetic")]

@@ -13,5 +13,7 @@ pub mod expressions;
 pub mod failures;
 pub mod floats;
 pub mod memory;
+pub mod safety;
+pub mod signatures;
 pub mod speed;
 pub mod threads;

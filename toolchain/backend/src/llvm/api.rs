@@ -144,6 +144,7 @@ methods! { Value:
     first_use() -> Option<Use> = LLVMGetFirstUse;
     replace_uses(with: Value) = LLVMReplaceAllUsesWith;
     operand(place: c_uint) -> Value = LLVMGetOperand;
+    count_operands() -> c_int = LLVMGetNumOperands;
     as_metadata() -> Metadata = LLVMValueAsMetadata;
     as_function() -> Option<Value> = LLVMIsAFunction;
     as_global() -> Option<Value> = LLVMIsAGlobalValue;

@@ -77,6 +77,10 @@ impl Value {
         String::from_utf8_lossy(bytes(self.raw_assembly(&mut len), len)).into_owned()
     }
 
+    pub fn operands(self) -> impl Iterator<Item = Value> {
+        (0..self.count_operands()).map(move |place| self.operand(place as u32))
+    }
+
     pub fn users(self) -> impl Iterator<Item = Value> {
         successors(self.first_use(), |usage| usage.next()).map(|usage| usage.user())
     }

@@ -9,7 +9,7 @@ use crate::{
     target::Target,
 };
 
-const SHARED: &str = "__warpsmith_shared";
+pub const SHARED: &str = "__warpsmith_shared";
 const UNROLL: &str = "__warpsmith_unroll";
 const CAPABILITY: &str = "__warpsmith_capability";
 

@@ -7,7 +7,8 @@ mod markers;
 mod statics;
 
 pub use instructions::substitute;
-pub use statics::{AddressSpace, PANIC_RECORD, is_mutable, is_visible_to_host};
+pub use markers::SHARED;
+pub use statics::{AddressSpace, DYNAMIC_SHARED, PANIC_RECORD, is_mutable, is_visible_to_host};
 
 use crate::{
     Options, Result,

@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// The symbol through which `cuda_std` reaches dynamic shared memory.
-const DYNAMIC_SHARED: &str = "_Zcuda_std_dyn_shared";
+pub const DYNAMIC_SHARED: &str = "_Zcuda_std_dyn_shared";
 /// Where a module's panics are recorded. Each module has its own, so it ties no kernels together.
 pub const PANIC_RECORD: &str = "__warpsmith_panic_record";
 

@@ -44,7 +44,7 @@ const PORTS: &[Port] = &[
     Port {
         package: "cuda_std_macros",
         fixes: fixes::MACROS,
-        files: &[("entry.rs", include_str!("entry.rs"))],
+        files: &[("entry.rs", include_str!("entry.rs")), ("any_bits.rs", include_str!("any_bits.rs"))],
         module: "entry",
     },
 ];

@@ -92,6 +92,19 @@ fn an_over_aligned_parameter_is_pointed_to_grid_constant() {
 }
 
 #[test]
+fn a_map_or_a_reduction_that_reaches_shared_memory_or_a_barrier_is_refused() {
+    let build = build("teamwork", "");
+    let share = ["directly", "through_a_helper", "through_a_pointer", "dynamically", "as_in_rust_cuda"];
+    for name in share.into_iter().chain(["through_a_static", "in_a_term"]) {
+        build.fails_with(&[&format!("teamwork::{name}` reaches shared memory")]);
+    }
+    for name in ["at_a_barrier", "in_a_vote", "in_a_fold"] {
+        build.fails_with(&[&format!("teamwork::{name}` reaches a barrier"), "write a `#[kernel]`"]);
+    }
+    assert!(!build.stderr.contains("innocently"), "{}", build.stderr);
+}
+
+#[test]
 fn a_cluster_before_hopper_is_told_which_arch_it_needs() {
     build("cluster-too-early", "").fails_with(&["kernel `clustered`", "arch = \"sm_90\""]);
 }

@@ -8,6 +8,8 @@ mod expressions;
 mod failures;
 mod floats;
 mod memory;
+mod safety;
+mod signatures;
 mod speed;
 mod threads;
 
