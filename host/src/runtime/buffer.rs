@@ -62,7 +62,8 @@ impl Stream {
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         let memory = self.allocate(byte_len::<T>(len)?)?;
         let address = memory.as_device_ptr().as_raw();
-        Ok(Buffer::from_parts(Resource::new(self.device().context(), memory), address, len))
+        let resource = if len == 0 { Resource::new } else { Resource::blank };
+        Ok(Buffer::from_parts(resource(self.device().context(), memory), address, len))
     }
 
     /// A buffer of zeros.

@@ -42,6 +42,7 @@ impl Recording {
         let recorded = recorded.as_mut().ok_or_else(|| Error::Invalid("this stream's capture has ended".into()))?;
         for (resource, access) in uses {
             resource.check_device(queue)?;
+            resource.note_captured(access);
             let (_, known) = recorded.entry(Arc::as_ptr(resource).addr()).or_insert_with(|| (resource.clone(), access));
             *known = access.max(*known);
         }
@@ -79,7 +80,8 @@ impl Stream {
     /// Records what `work` queues on the stream that it is given, and runs none of it.
     ///
     /// A replay uses the buffers' contents at that time, but the scalars, shapes and uploaded slices of the capture.
-    /// Anything that waits for the stream, such as a download or an event, is an error inside `work`.
+    /// Anything that waits for the stream, such as a download or an event, is an error inside `work`. So is reading,
+    /// before the first replay, what only `work` writes: a buffer that it uploads, or a scene that it builds.
     ///
     /// ```
     /// # let stream = warpsmith::Device::simulated()?.stream()?;
@@ -112,7 +114,10 @@ impl Stream {
         uses()
             .chain([(&graph.executable, Access::Write)])
             .try_for_each(|(used, access)| used.acquire(queue, access))?;
-        queue.context.call(|| graph.executable.owned::<Executable>().launch(&queue.inner))
+        queue.context.call(|| graph.executable.owned::<Executable>().launch(&queue.inner))?;
+        // Only now, as a replay that was refused has written nothing.
+        uses().for_each(|(used, access)| used.note_queued(access));
+        Ok(())
     }
 
     /// Refuses what a graph cannot do, before the driver would spoil the capture over it.

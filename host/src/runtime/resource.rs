@@ -9,6 +9,7 @@ use cust::event::{Event, EventFlags};
 use cust::stream::{StreamFlags, StreamWaitEventFlags};
 use std::any::Any;
 use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 /// A driver stream. Resources hold it to learn when their work is done.
@@ -98,9 +99,17 @@ pub(crate) struct Resource {
     /// Frees the thing when dropped. It comes before `context`, which must outlive it.
     owned: Box<dyn Any + Send + Sync>,
     usage: Mutex<Usage>,
+    /// [`BLANK`], [`CAPTURED`] or [`WRITTEN`]. Borrows and the context's lock order its changes.
+    contents: AtomicU8,
     holder: Mutex<()>,
     pub(super) context: Arc<Context>,
 }
+
+/// New memory, whose contents are unspecified.
+const BLANK: u8 = 0;
+/// Still blank, though it may pass for written: a capture has recorded a write, which no replay has run.
+const CAPTURED: u8 = 1;
+const WRITTEN: u8 = 2;
 
 #[derive(Debug, Default)]
 struct Usage {
@@ -114,9 +123,29 @@ impl Resource {
         Arc::new(Self {
             owned: Box::new(owned),
             usage: Mutex::default(),
+            contents: WRITTEN.into(),
             holder: Mutex::default(),
             context: context.clone(),
         })
+    }
+
+    /// Memory that nothing has written yet.
+    pub(super) fn blank(context: &Arc<Context>, owned: impl Any + Send + Sync) -> Arc<Self> {
+        let resource = Self::new(context, owned);
+        resource.contents.store(BLANK, Relaxed);
+        resource
+    }
+
+    pub(super) fn note_captured(&self, access: Access) {
+        if access == Access::Write {
+            let _ = self.contents.compare_exchange(BLANK, CAPTURED, Relaxed, Relaxed);
+        }
+    }
+
+    pub(super) fn note_queued(&self, access: Access) {
+        if access == Access::Write {
+            self.contents.store(WRITTEN, Relaxed);
+        }
     }
 
     pub(super) fn owned<T: Any>(&self) -> &T {
@@ -139,6 +168,11 @@ impl Resource {
     /// A writer must borrow the resource exclusively or queue alone, so that all the earlier work is already queued.
     pub(super) fn acquire(&self, queue: &Arc<Queue>, access: Access) -> Result<()> {
         self.check_device(queue)?;
+        require!(
+            access == Access::Write || self.contents.load(Relaxed) != CAPTURED,
+            "cannot read a buffer, texture or scene that was filled only inside a capture, where nothing runs: replay \
+             that graph first, or fill it outside the capture"
+        );
         let usage = &mut *lock(&self.usage);
         let is_this = |other: &Arc<Queue>| Arc::ptr_eq(other, queue);
         match access {

@@ -106,6 +106,7 @@ impl Stream {
         let _queueing = take_turn(&queue.context);
         for (resource, access) in uses {
             resource.acquire(queue, access)?;
+            resource.note_queued(access);
         }
         queue.context.call(|| work(&queue.inner))
     }

@@ -179,11 +179,11 @@ impl Stream {
             let memory = self.allocate(pitch * height)?;
             let storage = Storage::Pitched { address: memory.as_device_ptr().as_raw(), pitch };
             let object = describe(storage)?;
-            (storage, object.handle(), Resource::new(context, (object, memory)))
+            (storage, object.handle(), Resource::blank(context, (object, memory)))
         } else {
             let array = context.call(|| Array::new(format, padded(size, 0)))?;
             let object = describe(array.storage())?;
-            (array.storage(), object.handle(), Resource::new(context, (object, array)))
+            (array.storage(), object.handle(), Resource::blank(context, (object, array)))
         };
         Ok(Texture { resource, handle, storage, size, sampling, texel: PhantomData })
     }

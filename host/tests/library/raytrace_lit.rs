@@ -167,3 +167,25 @@ fn a_shot_that_cannot_be_taken_is_refused_with_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_scene_built_inside_a_capture_can_be_traced_only_after_a_replay() {
+    let (stream, shot) = (stream(), plain(1.0));
+    let spheres = stream.upload(&[-5.0, 0.0, 5.0].map(|x| Sphere::new([x, 0.0, 0.0], 1.0, WHITE))).unwrap();
+    let (mut scenes, mut picture) = (Vec::new(), stream.zeros(1).unwrap());
+    let mut build = |stream: &Stream| Scene::build(stream, &spheres).map(|scene| scenes.push(scene));
+    let kept = stream.capture(&mut build).unwrap();
+    drop(stream.capture(&mut build).unwrap());
+    stream.capture(|stream| build(stream).and_then(|()| stream.synchronize())).unwrap_err();
+
+    let mut trace = |stream: &Stream, scene| raytrace::trace(stream, scene, &shot, picture.matrix_mut(1, 1)?);
+    let traces = stream.capture(|stream| trace(stream, &scenes[0])).unwrap();
+    refusal(stream.device().stream().unwrap().replay(&traces));
+    refusal(warpsmith::Device::simulated().unwrap().stream().unwrap().replay(&kept));
+    for scene in &scenes {
+        assert!(refusal(trace(&stream, scene)).contains("scene that was filled only inside a capture"));
+    }
+    [kept, traces].iter().for_each(|graph| stream.replay(graph).unwrap());
+    assert_eq!(stream.download(&picture).unwrap(), [u32::MAX]);
+    assert_eq!(draw(&stream, &scenes[0], &shot, [1, 1]), [[255; 4]]);
+}

@@ -21,6 +21,8 @@ pub struct Scene {
 
 impl Scene {
     /// Queues a copy of `spheres`, and the building of a tree of boxes over them.
+    ///
+    /// Inside a capture, each replay builds it anew, and tracing it outside before the first replay is an error.
     pub fn build<'a>(stream: &Stream, spheres: impl Into<View<'a, Sphere>>) -> Result<Self> {
         let spheres = spheres.into();
         let count = spheres.len();

@@ -117,3 +117,22 @@ fn a_reader_on_another_thread_never_sees_half_a_replay() {
         }
     });
 }
+
+#[test]
+fn what_only_a_capture_has_filled_cannot_be_read_before_a_replay() {
+    let stream = stream();
+    let (mut uploaded, mut cleared, mut copy) = (None, stream.alloc(1).unwrap(), stream.alloc(1).unwrap());
+    let fill = stream.capture(|stream| {
+        uploaded = Some(stream.upload(&[5u8])?);
+        stream.fill_bytes(&mut cleared, 0)
+    });
+    let uploaded = uploaded.unwrap();
+    let read = stream.capture(|stream| stream.copy(&uploaded, &mut copy)).unwrap();
+    assert_mentions(stream.download(&uploaded), "replay that graph first");
+    assert_mentions(stream.replay(&read), "replay that graph first");
+    assert_mentions(stream.download(&copy), "replay that graph first");
+    stream.upload_into(&[9u8], &mut cleared).unwrap();
+    assert_eq!(stream.download(&cleared).unwrap(), [9]);
+    [fill.unwrap(), read].iter().for_each(|graph| stream.replay(graph).unwrap());
+    assert_eq!(stream.download(&copy).unwrap(), [5]);
+}
