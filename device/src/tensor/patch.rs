@@ -51,7 +51,7 @@ impl Staging {
             unroll(1);
             for (half, squares) in (0..).zip(halves) {
                 if half == current {
-                    for (i, &values) in (0..).zip(squares.as_flattened().as_chunks().0) {
+                    for (i, values) in (0..).zip(squares.as_flattened().as_chunks().0) {
                         write_pair(place(lane / 4 + i % 2 * 8, lane % 4 * 2 + i / 2 * 8), values);
                     }
                 }
@@ -96,12 +96,12 @@ impl Staging {
 }
 
 #[inline(always)]
-fn write_pair<T: Number>(address: u32, values: [T; 2]) {
+fn write_pair<T: Number>(address: u32, values: &[T; 2]) {
     if const { size_of::<T>() == 4 } {
-        let [a, b]: [f32; 2] = values.map(cast);
+        let [a, b]: [f32; 2] = [cast(values[0]), cast(values[1])];
         ptx!("st.shared.v2.f32 [{}], {{{}, {}}};", in(reg32) address, in(reg32) a, in(reg32) b);
     } else {
-        let [a, b]: [f64; 2] = values.map(cast);
+        let [a, b]: [f64; 2] = [cast(values[0]), cast(values[1])];
         ptx!("st.shared.v2.f64 [{}], {{{}, {}}};", in(reg32) address, in(reg64) a, in(reg64) b);
     }
 }

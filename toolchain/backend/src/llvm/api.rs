@@ -103,6 +103,7 @@ functions! {
 
 methods! { Context:
     dispose() = LLVMContextDispose;
+    discard_local_names(discard: Flag) = LLVMContextSetDiscardValueNames;
     on_diagnostic(handler: extern "C" fn(Diagnostic, *mut c_void), data: *mut c_void) = LLVMContextSetDiagnosticHandler;
     read_bitcode(buffer: Buffer, module: &mut Option<Module>) -> Flag = LLVMParseBitcodeInContext2;
     read_bitcode_lazily(buffer: Buffer, module: &mut Option<Module>) -> Flag = LLVMGetBitcodeModuleInContext2;

@@ -20,6 +20,8 @@ impl Context {
     }
 
     pub fn empty_module(self) -> Module {
+        // Each pass would otherwise make up names for its values, which PTX never shows.
+        self.discard_local_names(Flag::YES);
         let module = api::new_module(c"kernel".into(), self);
         module.set_triple(Target::TRIPLE.into());
         let layout = Machine::with(Target::new(75, false, 0), Machine::layout);

@@ -33,11 +33,11 @@ pub fn run(module: Module, options: &Options) -> Result<Needs> {
     let assembly: Vec<String> =
         module.instructions().into_iter().filter_map(|it| instructions::rewrite(it, module, options)).collect();
     assembly.iter().for_each(|text| needs.target.allow_assembly(text));
-    if assembly.iter().any(|text| text.contains("wgmma")) {
-        remove_calls(module);
-    }
     statics::place(module)?;
     markers::resolve(module, needs.target)?;
+    if assembly.iter().any(|text| text.contains("wgmma")) {
+        remove_calls(module)?;
+    }
     statics::rename_private(module);
     Ok(needs)
 }
@@ -63,9 +63,13 @@ fn prepare_function(function: Value, options: &Options) {
 
 /// One call anywhere in a kernel, even one that never runs, makes ptxas wait for each `wgmma` before the next. A panic
 /// then reaches the host through its record alone.
-fn remove_calls(module: Module) {
+fn remove_calls(module: Module) -> Result<()> {
     module.calls_to("__assertfail").into_iter().for_each(Value::erase);
     defined_functions(module).filter(|function| !function.is_kernel()).for_each(force_inline);
+    // The optimiser would inline all of these at once, and then take five times as long to simplify every copy.
+    let callees_first = c"function(sroa,simplifycfg),\
+        cgscc(inline<only-mandatory>,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg)),globaldce";
+    module.run_passes(callees_first, None)
 }
 
 fn defined_functions(module: Module) -> impl Iterator<Item = Value> {
