@@ -2,11 +2,12 @@
 
 use std::env;
 
-use rustc_codegen_nvvm::install::{find_libdevice, find_micromamba};
+use rustc_codegen_nvvm::install::{Choice, find_libdevice, find_micromamba};
 use warpsmith_build::CudaBuilder;
 
 fn main() {
     match env::var("CASE") {
+        Ok(folder) if folder.starts_with('/') => warpsmith_build::compile(CudaBuilder::new(folder)),
         Ok(case) => warpsmith_build::compile(one_case(&case, &env::var("OPTIONS").unwrap_or_default())),
         Err(_) => warpsmith_build::compile(test_kernels()),
     }
@@ -14,6 +15,8 @@ fn main() {
 
 fn test_kernels() -> CudaBuilder {
     println!("cargo::rustc-env=BUILD_SCRIPT={}", env::current_exe().expect("a program has a path").display());
+    let rustc = Choice::installed().map(|choice| choice.rust.program("rustc")).unwrap_or_default();
+    println!("cargo::rustc-env=TESTED_RUSTC={}", rustc.display());
     println!("cargo::rustc-check-cfg=cfg(libdevice)");
     let builder = CudaBuilder::new("../test-kernels");
     if find_libdevice().or_else(find_micromamba).is_none() {

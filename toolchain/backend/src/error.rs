@@ -17,10 +17,16 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, cause: io::Error },
 
     #[error(
-        "this Rust toolchain cannot build kernels: {0}. Use Rust 1.95 or 1.96 from rustup, on x86-64 Linux: \
+        "this Rust toolchain cannot build kernels: {0}. Use Rust 1.95.0 from rustup, on x86-64 Linux: \
          `rustup toolchain install 1.95.0 --component rust-src`"
     )]
     Toolchain(String),
+
+    #[error(
+        "the back end is not tested with your build of Rust {host}, so kernels need Rust {tested} beside it, but \
+         {cause}. Run `{command}`, or install micromamba so that the build can fetch it"
+    )]
+    Untested { host: String, tested: &'static str, cause: String, command: &'static str },
 
     #[error("{what} is not installed, and {cause}. {remedy}")]
     NotInstalled { what: &'static str, cause: String, remedy: &'static str },

@@ -10,6 +10,7 @@ mod cache;
 mod emit;
 mod error;
 pub mod install;
+mod libm;
 mod llvm;
 mod lower;
 mod narrow_stores;
@@ -85,6 +86,8 @@ pub struct Compiler {
     program: Program,
     options: Options,
     cache: Cache,
+    /// The warning that Rust's `libm` stands in for libdevice.
+    slower_maths: Option<String>,
 }
 
 impl Compiler {
@@ -95,15 +98,11 @@ impl Compiler {
         let mut objects = vec![Object::new(runtime::bitcode(), &cache)?];
         objects.extend(Object::read_archive(library, &cache)?);
         let mut program = Program::new(objects);
-        if let Some((kernel, function)) = program.first_use_of_libdevice() {
-            let missing = |cause| Error::NeedsLibdevice { kernel, function, cause: Box::new(cause) };
-            let libdevice = install::libdevice(cache_folder).map_err(missing)?;
-            program.add(Object::new(error::read(&libdevice)?, &cache)?);
-        }
+        let slower_maths = add_maths(&mut program, &cache, cache_folder)?;
         program.refuse_teamwork_in_expressions()?;
         program.refuse_statics_of_one_name()?;
         program.name_entries();
-        Ok(Self { program, options, cache })
+        Ok(Self { program, options, cache, slower_maths })
     }
 
     /// A module for each kernel, except that kernels which share a mutable static share a module.
@@ -132,7 +131,7 @@ impl Compiler {
             };
             Ok(warning.map(|warning| format!("kernel `{}`: {warning}", module.entries.join("`, `"))))
         })?;
-        Ok(warnings.into_iter().flatten().collect())
+        Ok(warnings.into_iter().flatten().chain(self.slower_maths.clone()).collect())
     }
 
     /// Two keys lead to cached PTX. The first is cheap, and holds while no object that the group draws on has
@@ -163,4 +162,24 @@ impl Compiler {
         let by_code = Key::of(&[emitter, workaround, format!("{target:?}").as_bytes(), &module.bitcode()]);
         self.cache.text(by_code, || emit::ptx(module, target, &self.options))
     }
+}
+
+/// Defines the functions of libdevice that kernels call, and gives a warning if Rust's `libm` had to stand in for it.
+fn add_maths(program: &mut Program, cache: &Cache, cache_folder: &Path) -> Result<Option<String>> {
+    let Some((kernel, function)) = program.first_use_of_libdevice() else { return Ok(None) };
+    let cause = match install::libdevice(cache_folder) {
+        Ok(libdevice) => {
+            program.add(Object::new(error::read(&libdevice)?, cache)?);
+            return Ok(None);
+        }
+        Err(cause) => Box::new(cause),
+    };
+    program.add(Object::new(libm::bitcode(), cache)?);
+    if let Some((kernel, function)) = program.first_use_of_libdevice() {
+        return Err(Error::NeedsLibdevice { kernel, function, cause });
+    }
+    let function = function.trim_start_matches("__nv_");
+    let warning =
+        format!("kernel `{kernel}` gets `{function}` from Rust's libm, which is slower than NVIDIA's: {cause}");
+    Ok((!install::declines_libdevice()).then_some(warning))
 }

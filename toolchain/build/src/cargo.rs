@@ -2,24 +2,25 @@
 
 use std::{
     env,
-    ffi::OsString,
     fs::{self, File},
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
-use rustc_codegen_nvvm::{Compiler, install::Rust};
+use rustc_codegen_nvvm::{Compiler, install::Choice};
 use serde::Deserialize;
 
 use crate::{
-    RUSTC_STAND_IN,
+    RUSTC_STAND_IN, directive,
     error::{self, Error, Result},
+    features::Features,
     job::Job,
-    output, port,
+    outer, output, port, profile, watch,
+    workspaces::{self, Dependency},
 };
 
 /// Set to any value, this has clippy check the workspace's crates as they are compiled for the GPU.
-const CLIPPY: &str = "WARPSMITH_CLIPPY";
+pub const CLIPPY: &str = "WARPSMITH_CLIPPY";
 
 const RUSTFLAGS: &[&str] = &[
     "-Ctarget-cpu=sm_75",
@@ -33,44 +34,46 @@ const RUSTFLAGS: &[&str] = &[
     "-Csymbol-mangling-version=v0",
 ];
 
-/// These override the workspace's own profile, which is meant for the host.
-const PROFILE: &[&str] = &[
-    "opt-level=3",
-    "lto='off'",
-    "panic='abort'",
-    "incremental=true",
-    // Any more, and the driver compiles the module for a debugger.
-    "debug='line-directives-only'",
-    "build-override.debug=false",
-];
-
 /// What cargo tells a build script about its own package, which the nested build's scripts must not see.
 const OUTER_VARIABLES: &[&str] =
-    &["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_INCREMENTAL", "OUT_DIR"];
+    &["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_INCREMENTAL", "DEP_", "OUT_DIR"];
 
 #[derive(Deserialize)]
-struct Artifact {
-    package_id: String,
-    manifest_path: PathBuf,
+pub struct Artifact {
+    pub package_id: String,
+    pub manifest_path: PathBuf,
     filenames: Vec<PathBuf>,
+}
+
+struct Build<'a> {
+    job: &'a Job,
+    choice: Choice,
+    /// The crate's folder.
+    kernels: PathBuf,
+    /// The workspace of `core`.
+    core: PathBuf,
+    /// cuda_builder's, but for those that choose features.
+    arguments: Vec<String>,
 }
 
 pub fn run(job: &Job) -> Result<()> {
     announce(&[]);
-    let rust = Rust::find()?;
-    let source = rust.source(&job.cache_folder)?;
     // Held until the library has been read, as another build script may build the same crate.
     let _lock = lock(&job.work_folder)?;
-    if env::var_os(CLIPPY).is_some() {
-        build(command(job, &source).env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver").env("CLIPPY_ARGS", "-Dwarnings"))?;
-    }
-    let artifacts = build(&mut command(job, &source))?;
+    let choice = Choice::obtain(&job.cache_folder)?;
+    choice.note.iter().for_each(|note| directive("warning", note));
+    let source = choice.rust.source(&job.cache_folder)?;
+    let kernels = env::current_dir().map_err(error::io("read", Path::new(".")))?;
+    let mut arguments = asked_arguments();
+    let asked = Features::take_from(&mut arguments);
+    let build = Build { job, choice, kernels, core: workspaces::for_core(&source, job)?, arguments };
+    let artifacts = build.with_the_hosts_features(&asked)?;
     let mut files = artifacts.iter().flat_map(|artifact| &artifact.filenames);
     let library = files.rfind(|file| file.extension() == Some("a".as_ref()));
-    let library = library.ok_or_else(|| Error::NoLibrary(env::current_dir().unwrap_or_default()))?;
-    watch(library, &artifacts, &source)?;
+    let library = library.ok_or_else(|| Error::NoLibrary(build.kernels.clone()))?;
+    watch::inputs(&build.kernels, library, &artifacts, &source, job)?;
 
-    let compiler = Compiler::new(&rust, library, job.options.clone(), &job.cache_folder)?;
+    let compiler = Compiler::new(&build.choice.rust, library, job.options.clone(), &job.cache_folder)?;
     let name = library.file_stem().unwrap_or_default().to_string_lossy();
     let ptx = output::write(job, name.strip_prefix("lib").unwrap_or(&name), &compiler)?;
     announce(&[ptx]);
@@ -91,88 +94,99 @@ fn lock(folder: &Path) -> Result<File> {
     lock().map_err(error::io("lock", folder))
 }
 
-fn command(job: &Job, rust_source: &Path) -> Command {
-    let asked = asked_arguments();
-    let profile = if asked.iter().any(|argument| argument == "--release") { "release" } else { "dev" };
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    // A static library holds the bitcode of every dependency, and spares the crate a `crate-type` line.
-    cargo
-        .args(["rustc", "--quiet", "--crate-type=staticlib", "-Zbuild-std-features=compiler-builtins-mem"])
-        .args(asked);
-    cargo.args(PROFILE.iter().map(|setting| format!("--config=profile.{profile}.{setting}")));
-    // The outer cargo holds the lock on its own folders.
-    let folder = job.work_folder.join("build");
-    cargo
-        .arg("--target-dir")
-        .arg(&folder)
-        .arg("--config")
-        .arg(format!("build.build-dir={}", serde_json::json!(folder)));
-    for (name, _) in env::vars_os() {
-        if OUTER_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-            cargo.env_remove(name);
+impl Build<'_> {
+    /// A crate may keep code for the host behind a feature of any name, and that shows only when it fails to compile.
+    fn with_the_hosts_features(&self, asked: &Features) -> Result<Vec<Artifact>> {
+        let Some(hosts) = asked.with_the_hosts(&self.kernels, self.job) else { return self.with(asked) };
+        match self.with(&hosts) {
+            Err(Error::NeedsStd(_)) => self.with(asked).inspect(|_| {
+                let (names, way_out) = (&hosts.named, "build_args(&[\"--no-default-features\", \"--features=...\"])");
+                let cause = format!("one of the host's features {names:?} needs `std`");
+                directive("warning", format!("{cause}, so the GPU build has none of them: list its own in {way_out}"));
+            }),
+            result => result,
         }
     }
-    cargo
-        .env("PATH", &job.path)
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("__CARGO_TESTS_ONLY_SRC_ROOT", rust_source)
-        .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"))
-        .env("RUSTC_WRAPPER", job.stand_ins().join(RUSTC_STAND_IN))
-        .env("RUSTC_WORKSPACE_WRAPPER", "")
-        .env(port::VERSION_VARIABLE, port::version());
-    cargo
+
+    fn with(&self, features: &Features) -> Result<Vec<Artifact>> {
+        if let Some(dependency) = Dependency::find(&self.kernels, self.job) {
+            let mut cargo = self.command();
+            cargo.arg("--manifest-path").arg(dependency.manifest(features, self.job)?);
+            let artifacts = artifacts(cargo.args(["--package", &dependency.name]).current_dir(&self.job.outer.folder))?;
+            // `cargo install` may ignore the lock file, which then names another copy of the crate.
+            let manifest = self.kernels.join("Cargo.toml");
+            if artifacts.iter().any(|artifact| artifact.manifest_path.canonicalize().is_ok_and(|it| it == manifest)) {
+                return Ok(artifacts);
+            }
+        }
+        if env::var_os(CLIPPY).is_some() {
+            let driver = if self.choice.is_the_hosts {
+                "clippy-driver".into()
+            } else {
+                self.choice.rust.program("clippy-driver")
+            };
+            let mut clippy = self.command();
+            artifacts(
+                clippy
+                    .args(features.arguments())
+                    .env("RUSTC_WORKSPACE_WRAPPER", driver)
+                    .env("CLIPPY_ARGS", "-Dwarnings"),
+            )?;
+        }
+        artifacts(self.command().args(features.arguments()))
+    }
+
+    fn command(&self) -> Command {
+        let Self { job, choice: Choice { rust, is_the_hosts, .. }, .. } = self;
+        // Building `core` is unstable, so cargo must be the one that was released with rustc.
+        let mut cargo = if *is_the_hosts { outer::cargo() } else { Command::new(rust.program("cargo")) };
+        if !is_the_hosts {
+            cargo.env("RUSTC", rust.program("rustc")).env_remove("CARGO");
+        }
+        // A static library holds the bitcode of every dependency, and spares the crate a `crate-type` line.
+        cargo.args(["rustc", "--quiet", "--crate-type=staticlib", "-Zbuild-std-features="]);
+        // A `rust-version` speaks of the host's compiler, which may be newer.
+        cargo.arg("--ignore-rust-version").args(job.outer.configuration());
+        cargo.args(profile::cargo_arguments(job.release));
+        // The outer cargo holds the lock on its own folders.
+        let folder = job.work_folder.join("build");
+        cargo.arg(format!("--config=build.build-dir={}", serde_json::json!(folder))).arg("--target-dir").arg(folder);
+        for (name, _) in env::vars_os() {
+            if OUTER_VARIABLES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+                cargo.env_remove(name);
+            }
+        }
+        cargo
+            .args(&self.arguments)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("__CARGO_TESTS_ONLY_SRC_ROOT", &self.core)
+            .env("CARGO_ENCODED_RUSTFLAGS", RUSTFLAGS.join("\x1f"))
+            .env("RUSTC_WRAPPER", job.stand_ins().join(RUSTC_STAND_IN))
+            .env("RUSTC_WORKSPACE_WRAPPER", "")
+            .env(port::VERSION_VARIABLE, port::version());
+        cargo
+    }
 }
 
 /// cuda_builder's arguments, without the subcommand, its target folder, and a feature that `core` has since lost.
-fn asked_arguments() -> Vec<OsString> {
-    let mut arguments: Vec<OsString> = env::args_os().skip(2).collect();
-    if let Some(place) = arguments.iter().position(|argument| argument == "--target-dir") {
-        arguments.drain(place..place + 2);
-    }
-    arguments.retain(|argument| argument != "-Zbuild-std-features=panic_immediate_abort");
+fn asked_arguments() -> Vec<String> {
+    let mut arguments = env::args_os().skip(2).map(|argument| argument.to_string_lossy().into_owned()).collect();
+    outer::take_values(&mut arguments, "--target-dir");
+    arguments.retain(|argument| {
+        !["-Zbuild-std-features=panic_immediate_abort", "--ignore-rust-version"].contains(&&**argument)
+    });
     arguments
 }
 
-fn build(cargo: &mut Command) -> Result<Vec<Artifact>> {
-    let output = cargo.stderr(Stdio::inherit()).output().map_err(error::io("start", Path::new("cargo")))?;
+fn artifacts(cargo: &mut Command) -> Result<Vec<Artifact>> {
+    let output = cargo.output().map_err(error::io("start", Path::new(cargo.get_program())))?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    if !output.status.success() && stderr.contains("can't find crate for `std`") {
+        return Err(Error::NeedsStd(stderr.into_owned()));
+    }
+    eprint!("{stderr}");
     if !output.status.success() {
         return Err(Error::Rustc);
     }
-    Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
-}
-
-/// Has the build script run again when anything that went into the kernels changes.
-fn watch(library: &Path, artifacts: &[Artifact], rust_source: &Path) -> Result<()> {
-    let rule = library.with_extension("d");
-    let rule = fs::read_to_string(&rule).map_err(error::io("read", &rule))?;
-    let local = artifacts.iter().filter(|artifact| artifact.package_id.starts_with("path+"));
-    let manifests = local.map(|artifact| artifact.manifest_path.clone());
-    let here = env::current_dir().unwrap_or_default();
-    let lock_file = here.ancestors().map(|folder| folder.join("Cargo.lock")).find(|file| file.exists());
-    for file in prerequisites(&rule).into_iter().chain(manifests).chain(lock_file) {
-        if !file.starts_with(rust_source) && file.exists() {
-            println!("cargo::rerun-if-changed={}", file.display());
-        }
-    }
-    for variable in [CLIPPY, "WARPSMITH_LIBDEVICE", "WARPSMITH_PTXAS"] {
-        println!("cargo::rerun-if-env-changed={variable}");
-    }
-    Ok(())
-}
-
-/// The files after the colon of a Makefile rule.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let protected = rule.lines().next().unwrap_or_default().replace("\\ ", "\0");
-    protected.split(' ').skip(1).map(|file| file.replace('\0', " ").into()).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn watched_files_may_have_spaces_in_their_paths() {
-        let files = prerequisites("/my\\ app/lib.a: /my\\ app/src/lib.rs /device/lib.rs\n");
-        assert_eq!(files, [Path::new("/my app/src/lib.rs"), Path::new("/device/lib.rs")]);
-    }
+    Ok(stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
 }

@@ -17,6 +17,13 @@ pub enum Error {
     #[error("the kernels do not compile")]
     Rustc,
 
+    /// Holds what rustc printed.
+    #[error(
+        "a GPU has no `std`. Make the kernels `#![no_std]`, and put what only the host needs under \
+         `[target.'cfg(not(target_os = \"cuda\"))'.dependencies]`\n\n{0}"
+    )]
+    NeedsStd(String),
+
     #[error("cannot pass the build's settings on: {0}")]
     Json(#[from] serde_json::Error),
 

@@ -10,13 +10,19 @@ use cuda_builder::{CudaBuilder, NvvmArch};
 use rustc_codegen_nvvm::Options;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    outer::Outer,
+};
 
 pub const VARIABLE: &str = "WARPSMITH_JOB";
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub options: Options,
+    /// Whether debug assertions and overflow checks are left out.
+    pub release: bool,
+    pub outer: Outer,
     /// Whether one module with every kernel is wanted too.
     pub whole_crate: bool,
     pub out_dir: PathBuf,
@@ -46,6 +52,8 @@ impl Job {
                 contract: builder.fma_contraction,
                 line_info: builder.generate_line_info,
             },
+            release: builder.release,
+            outer: Outer::of_this_build_script().unwrap_or_default(),
             whole_crate: builder.ptx_file_copy_path.is_some(),
             cache_folder: setting("WARPSMITH_BUILD_CACHE").unwrap_or_else(|| work_folder.clone()),
             wrapper: setting("RUSTC_WRAPPER"),

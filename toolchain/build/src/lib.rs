@@ -7,14 +7,29 @@
 //! `cuda_builder` starts `cargo`, which starts `rustc`, and both need adjusting for stable Rust. Cargo builds no
 //! programs for a build dependency, so the build script itself stands in for the two, under their names.
 
+mod announced;
 mod cargo;
 mod error;
+mod features;
 mod job;
+mod outer;
 mod output;
 mod port;
+mod profile;
 mod rustc;
+mod watch;
+mod workspaces;
 
-use std::{env, ffi::OsString, fs, os::unix::fs::symlink, path::Path, process};
+use std::{
+    env,
+    ffi::OsString,
+    fmt::Display,
+    fs,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    os::unix::fs::symlink,
+    path::Path,
+    process,
+};
 
 pub use cuda_builder::{self, CudaBuilder};
 
@@ -23,6 +38,7 @@ use crate::{
     job::Job,
 };
 
+const TARGET: &str = "nvptx64-nvidia-cuda";
 const RUSTC_STAND_IN: &str = "warpsmith-rustc";
 
 /// Builds the crate that `builder` names, for `warpsmith::include_kernels!()` to include.
@@ -37,15 +53,23 @@ pub fn compile(builder: CudaBuilder) {
 
 fn try_compile(builder: CudaBuilder) -> Result<()> {
     let job = Job::new(&builder)?;
+    // A package that holds its own kernels has its build script run by the GPU build too.
+    if env::var_os("TARGET").is_some_and(|target| target == TARGET) {
+        directive("rerun-if-env-changed", "TARGET");
+        return output::write_none(&job);
+    }
     let folder = job.stand_ins();
     install_stand_ins(&folder)?;
-    let changes = [
+    let mut changes = vec![
         (job::VARIABLE, OsString::from(serde_json::to_string(&job)?)),
         ("PATH", prepend(&folder, "PATH")?),
         ("LD_LIBRARY_PATH", prepend(&folder, "LD_LIBRARY_PATH")?),
     ];
-    let before = changes.each_ref().map(|(name, _)| (*name, env::var_os(name)));
-    set_variables(changes.map(|(name, value)| (name, Some(value))));
+    changes.extend(job.outer.is_offline().then(|| ("CARGO_NET_OFFLINE", "true".into())));
+    let before: Vec<_> = changes.iter().map(|(name, _)| (*name, env::var_os(name))).collect();
+    set_variables(changes.into_iter().map(|(name, value)| (name, Some(value))));
+    // cuda_builder's first line has cargo watch the crate's folder, even if `target` is in it. This spoils that line.
+    print!("ignored: ");
     let built = builder.build();
     set_variables(before);
     built.map(drop).map_err(Error::Builder)
@@ -71,11 +95,21 @@ fn prepend(folder: &Path, variable: &str) -> Result<OsString> {
     env::join_paths(folders).map_err(|_| Error::Colon(folder.to_owned()))
 }
 
-fn set_variables(changes: [(&str, Option<OsString>); 3]) {
+fn set_variables(changes: impl IntoIterator<Item = (&'static str, Option<OsString>)>) {
     for (name, value) in changes {
-        // SAFETY: `compile` asks to be called before any thread is started.
+        // SAFETY: `compile` asks to be called before any thread is started, and a stand-in has started none.
         unsafe { value.map_or_else(|| env::remove_var(name), |value| env::set_var(name, value)) }
     }
+}
+
+/// Tells the outer cargo something. It refuses the form with two colons from a package that claims to work before 1.77.
+fn directive(name: &str, value: impl Display) {
+    let minor = env::var("CARGO_PKG_RUST_VERSION").ok().and_then(|version| version.split('.').nth(1)?.parse().ok());
+    println!("cargo{}{name}={value}", if minor.is_some_and(|minor: u32| minor < 77) { ":" } else { "::" });
+}
+
+fn fingerprint(value: impl Hash) -> String {
+    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::new().hash_one(value))
 }
 
 /// Runs before `main`, so that none of the build script's own code runs in a stand-in.
@@ -85,7 +119,11 @@ static STAND_IN: extern "C" fn() = {
     extern "C" fn stand_in() {
         let (Some(job), Some(program)) = (Job::inherited(), env::args_os().next()) else { return };
         let outcome = match Path::new(&program).file_name() {
-            Some(name) if name == "cargo" => cargo::run(&job),
+            Some(name) if name == "cargo" => {
+                // From here on `cargo` is the real one, and cuda_builder's flags are for a rustc that we do not use.
+                set_variables([("PATH", Some(job.path.clone())), ("CARGO_ENCODED_RUSTFLAGS", None)]);
+                cargo::run(&job)
+            }
             Some(name) if name == RUSTC_STAND_IN => rustc::run(&job),
             _ => return,
         };

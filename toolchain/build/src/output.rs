@@ -10,6 +10,7 @@ use std::{
 use rustc_codegen_nvvm::{Compiler, Module};
 
 use crate::{
+    directive,
     error::{self, Result},
     job::Job,
 };
@@ -17,7 +18,7 @@ use crate::{
 /// Writes the modules and `kernels.rs`, and gives the file to name to `cuda_builder` as its result.
 pub fn write(job: &Job, crate_name: &str, compiler: &Compiler) -> Result<PathBuf> {
     let modules = compiler.modules()?;
-    compiler.review(&modules)?.iter().for_each(|warning| println!("cargo::warning={warning}"));
+    compiler.review(&modules)?.iter().for_each(|warning| directive("warning", warning));
     let included = job.out_dir.join("ptx");
     // The second copy is for people and for ptxas, at a path that does not change from build to build.
     for folder in [&included, &job.work_folder.join("ptx").join(crate_name)] {
@@ -29,6 +30,12 @@ pub fn write(job: &Job, crate_name: &str, compiler: &Compiler) -> Result<PathBuf
         write_if_changed(path, &text).map_err(error::io("write", path))?;
     }
     Ok(result)
+}
+
+/// Writes a `kernels.rs` that lists no module.
+pub fn write_none(job: &Job) -> Result<()> {
+    write_if_changed(&job.out_dir.join("kernels.rs"), &table(&job.out_dir, &[]))
+        .map_err(error::io("write", &job.out_dir))
 }
 
 /// One expression, of type `&[(&str, &str, &[&str], &[&str])]`: each module's PTX, target, entries and statics.
@@ -57,6 +64,6 @@ fn write_modules(folder: &Path, modules: &[Module]) -> io::Result<()> {
     modules.iter().try_for_each(|module| write_if_changed(&path(folder, module), &module.ptx))
 }
 
-fn write_if_changed(path: &Path, text: &str) -> io::Result<()> {
+pub fn write_if_changed(path: &Path, text: &str) -> io::Result<()> {
     if fs::read(path).is_ok_and(|old| old == text.as_bytes()) { Ok(()) } else { fs::write(path, text) }
 }

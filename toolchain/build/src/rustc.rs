@@ -1,11 +1,19 @@
 //! Stands between the nested cargo and rustc, for what differs from crate to crate.
 
-use std::{env, ffi::OsString, fs, os::unix::process::CommandExt, path::Path, process::Command};
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    os::unix::process::CommandExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use crate::{
+    TARGET,
     error::{self, Result},
     job::Job,
-    port,
+    port, profile,
 };
 
 /// Unstable features that kernels need, so that a crate's header need not list them. The last four describe types
@@ -20,12 +28,13 @@ pub fn run(job: &Job) -> Result<()> {
     let mut arguments: Vec<OsString> = job.wrapper.iter().map(Into::into).chain(env::args_os().skip(1)).collect();
     if let Some(place) = arguments.iter().position(|argument| Path::new(argument).extension() == Some("rs".as_ref())) {
         let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
-        if let Some(root) = port::apply(&package, Path::new(&arguments[place]), &job.cache_folder)? {
-            arguments[place] = root.into();
-        }
-        if arguments.iter().any(|argument| argument == "nvptx64-nvidia-cuda") {
-            let root = Path::new(&arguments[place]);
-            arguments.extend([features(root, &arguments), short_paths(root, &package, job)].concat());
+        let original = PathBuf::from(&arguments[place]);
+        let copy = port::apply(&package, &original, &job.cache_folder)?;
+        let root = copy.as_ref().map_or_else(|| original.clone(), |folder| folder.join("src/lib.rs"));
+        arguments[place] = root.clone().into();
+        if arguments.iter().any(|argument| argument == TARGET) {
+            profile::impose(&mut arguments, &original, job.release);
+            arguments.extend([features(&root, &arguments), short_paths(&root, &package, copy)].concat());
         }
     }
     Err(error::io("start", Path::new(&arguments[0]))(Command::new(&arguments[0]).args(&arguments[1..]).exec()))
@@ -46,11 +55,11 @@ fn features(root: &Path, arguments: &[OsString]) -> Vec<OsString> {
 
 /// Keeps this machine's paths out of the PTX. A file of the workspace is named from the workspace's root, as cargo
 /// names it, and any other from its package's name.
-fn short_paths(root: &Path, package: &str, job: &Job) -> Vec<OsString> {
+fn short_paths(root: &Path, package: &str, copy: Option<PathBuf>) -> Vec<OsString> {
     let mut prefixes = vec![(env::current_dir().unwrap_or_default(), "")];
     if root.is_absolute() {
         prefixes.extend(env::var_os("CARGO_MANIFEST_DIR").map(|folder| (folder.into(), package)));
-        prefixes.push((port::folder(package, &job.cache_folder), package));
+        prefixes.extend(copy.map(|folder| (folder, package)));
     }
     prefixes.extend(env::var_os("OUT_DIR").map(|folder| (folder.into(), "generated")));
     prefixes.iter().map(|(long, short)| format!("--remap-path-prefix={}={short}", long.display()).into()).collect()

@@ -22,6 +22,12 @@ pub fn multiply_add(x: f32, y: f32, z: f32, output: Output<f32>) {
     output.set(0, x * y + z);
 }
 
+#[cfg(feature = "bessel")]
+#[kernel]
+pub fn ripple(x: f32, output: Output<f32>) {
+    output.set(0, cuda_std::FloatExt::j0(x));
+}
+
 #[cfg(feature = "cluster-too-early")]
 #[kernel(cluster = 2)]
 pub fn clustered() {}

@@ -13,7 +13,8 @@ pub fn has(package: &str, cache_folder: &Path) -> bool {
     prefix(package, cache_folder).join(FINISHED).exists()
 }
 
-/// The path of `wanted` inside `package`, which is installed under `cache_folder` on first use.
+/// The path of `wanted` inside `package`, which is installed under `cache_folder` on first use. Packages that must
+/// share its folder follow its name, after spaces.
 pub fn fetch(package: &str, wanted: &str, cache_folder: &Path) -> Result<PathBuf, String> {
     let prefix = prefix(package, cache_folder);
     let unwritable = |cause| format!("{} cannot be written ({cause})", cache_folder.display());
@@ -31,21 +32,26 @@ pub fn fetch(package: &str, wanted: &str, cache_folder: &Path) -> Result<PathBuf
 }
 
 fn prefix(package: &str, cache_folder: &Path) -> PathBuf {
-    cache_folder.join(package.replace('=', "-"))
+    cache_folder.join(package.split(' ').next().unwrap_or(package).replace('=', "-"))
 }
 
 fn install(package: &str, prefix: &Path) -> Result<(), String> {
     let micromamba = super::find_micromamba().ok_or("there is no micromamba to fetch it with")?;
     let output = Command::new(micromamba)
         .args(["create", "--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge"])
+        .args(super::is_offline().then_some("--offline"))
         .arg("--prefix")
-        .args([prefix.as_os_str(), package.as_ref()])
+        .arg(prefix)
+        .args(package.split(' '))
         .output()
         .map_err(|cause| format!("micromamba does not start ({cause})"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     if output.status.success() {
         Ok(())
     } else {
-        Err(format!("micromamba cannot fetch {package} ({})", complaint.trim()))
+        Err(format!(
+            "micromamba cannot fetch {package} ({})",
+            complaint.split_whitespace().collect::<Vec<_>>().join(" ")
+        ))
     }
 }

@@ -2,6 +2,8 @@
 
 mod conda;
 mod rust;
+mod rustup;
+mod tested;
 
 use std::{
     env,
@@ -9,6 +11,8 @@ use std::{
 };
 
 pub use rust::Rust;
+#[doc(hidden)]
+pub use tested::Choice;
 
 use crate::{Error, Result};
 
@@ -49,6 +53,15 @@ pub fn find_ptxas() -> Option<PathBuf> {
 pub fn find_micromamba() -> Option<PathBuf> {
     // Its installer makes `micromamba` a shell function, and leaves the program's path here.
     on_path("micromamba").or_else(|| env::var_os("MAMBA_EXE").map(PathBuf::from).filter(|path| path.is_file()))
+}
+
+/// Whether the user has asked to do without libdevice.
+pub(crate) fn declines_libdevice() -> bool {
+    chosen(LIBDEVICE_VARIABLE) == Some(None)
+}
+
+fn is_offline() -> bool {
+    env::var_os("CARGO_NET_OFFLINE").is_some_and(|value| value == "true")
 }
 
 /// What `variable` says, if it is set: a path, or that there is none.

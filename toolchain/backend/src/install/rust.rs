@@ -3,10 +3,10 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
 };
 
-use super::conda;
+use super::{conda, rustup};
 use crate::{Error, Result};
 
 const HOST: &str = "x86_64-unknown-linux-gnu";
@@ -25,8 +25,23 @@ pub struct Rust {
 impl Rust {
     /// The toolchain of `RUSTC`, or else of the `rustc` on the path.
     pub fn find() -> Result<Self> {
-        let version = check(&ask_rustc("-vV")?).map_err(Error::Toolchain)?;
-        Ok(Self { version, sysroot: ask_rustc("--print=sysroot")?.trim().into() })
+        Self::at(&hosts_rustc())
+    }
+
+    pub(super) fn at(rustc: &Path) -> Result<Self> {
+        let version = check(&ask(rustc, "-vV")?).map_err(Error::Toolchain)?;
+        Ok(Self { version, sysroot: ask(rustc, "--print=sysroot")?.trim().into() })
+    }
+
+    /// The release that compiles the host, whether or not it can build kernels.
+    pub(super) fn hosts_release() -> String {
+        field(&ask(&hosts_rustc(), "-vV").unwrap_or_default(), "release: ").to_owned()
+    }
+
+    /// One of the toolchain's programs, such as `cargo`.
+    #[doc(hidden)]
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.sysroot.join("bin").join(name)
     }
 
     /// Such as `1.95.0`.
@@ -52,22 +67,27 @@ impl Rust {
     pub fn source(&self, cache_folder: &Path) -> Result<PathBuf> {
         let package = format!("rust-src={}", self.version);
         // Once conda-forge has had to supply it, asking rustup on every build would only waste time.
-        if self.installed_source().is_none() && !conda::has(&package, cache_folder) {
-            let mut rustup = Command::new("rustup");
-            // Whether it worked shows in the sysroot.
-            let _ = rustup.args(["component", "add", "rust-src"]).stdout(Stdio::null()).stderr(Stdio::null()).status();
-        }
+        let is_missing = self.installed_source().is_none() && !conda::has(&package, cache_folder);
+        let refusal = is_missing.then(|| rustup::add_source(&self.sysroot).err()).flatten();
         let missing = |cause| Error::NotInstalled {
             what: "rust-src, from which `core` is compiled for the GPU,",
-            cause: format!("rustup cannot add it, and {cause}"),
-            remedy: "Run `rustup component add rust-src`, or install micromamba so that the build can fetch it",
+            cause: format!("{}, and {cause}", refusal.as_deref().unwrap_or("rustup did not add it")),
+            remedy: "Run `rustup toolchain install 1.95.0 --component rust-src`, or install micromamba so that the \
+                     build can fetch it",
         };
         self.installed_source().map_or_else(|| conda::fetch(&package, SOURCE, cache_folder).map_err(missing), Ok)
     }
 }
 
-fn ask_rustc(question: &str) -> Result<String> {
-    let rustc = env::var_os("RUSTC").unwrap_or("rustc".into());
+fn hosts_rustc() -> PathBuf {
+    env::var_os("RUSTC").unwrap_or("rustc".into()).into()
+}
+
+fn field<'a>(description: &'a str, name: &str) -> &'a str {
+    description.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("unknown")
+}
+
+fn ask(rustc: &Path, question: &str) -> Result<String> {
     match Command::new(rustc).arg(question).output() {
         Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         Ok(output) => {
@@ -79,8 +99,7 @@ fn ask_rustc(question: &str) -> Result<String> {
 
 /// The release named in the output of `rustc -vV`, or why it will not do.
 fn check(description: &str) -> std::result::Result<String, String> {
-    let field = |name| description.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("unknown");
-    let (release, host, llvm) = (field("release: "), field("host: "), field("LLVM version: "));
+    let [release, host, llvm] = ["release: ", "host: ", "LLVM version: "].map(|name| field(description, name));
     let minor = release.split('.').nth(1).and_then(|minor| minor.parse().ok());
     if host != HOST {
         Err(format!("it runs on {host}"))

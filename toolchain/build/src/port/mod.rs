@@ -4,14 +4,16 @@ mod fixes;
 
 use std::{
     fs::{self, File},
-    hash::{DefaultHasher, Hash, Hasher},
     io,
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
     process,
     time::{Duration, SystemTime},
 };
 
-use crate::error::{self, Error, Result};
+use crate::{
+    error::{self, Error, Result},
+    fingerprint,
+};
 
 /// Each copy reads this variable, so cargo rebuilds it, and every kernel, when the fixes change.
 pub const VERSION_VARIABLE: &str = "WARPSMITH_PORT";
@@ -30,62 +32,66 @@ struct Port {
     fixes: &'static [Fix],
     /// Files of our own: the name and the text.
     files: &'static [(&'static str, &'static str)],
-    /// The one of them that is a module.
-    module: &'static str,
+    /// Those of them that are modules.
+    modules: &'static str,
 }
 
 const PORTS: &[Port] = &[
     Port {
         package: "cuda_std",
         fixes: fixes::CUDA_STD,
-        files: &[("support.rs", include_str!("support.rs")), ("macros.rs", include_str!("macros.rs"))],
-        module: "support",
+        files: &[
+            ("support.rs", include_str!("support.rs")),
+            ("macros.rs", include_str!("macros.rs")),
+            ("maths.rs", include_str!("maths.rs")),
+        ],
+        modules: "mod maths; mod support;",
     },
     Port {
         package: "cuda_std_macros",
         fixes: fixes::MACROS,
         files: &[("entry.rs", include_str!("entry.rs")), ("any_bits.rs", include_str!("any_bits.rs"))],
-        module: "entry",
+        modules: "mod entry;",
     },
 ];
 
 /// Changes with the fixes, and with the flags that crates get on top of cargo's.
 pub fn version() -> String {
-    let mut hasher = DefaultHasher::new();
-    (PORTS, include_str!("../rustc.rs")).hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+    fingerprint((PORTS, include_str!("../rustc.rs"), include_str!("../profile.rs")))
 }
 
-pub fn folder(package: &str, cache_folder: &Path) -> PathBuf {
-    cache_folder.join(format!("{package}-{}", version()))
-}
-
-/// The crate root to compile in place of `root`, if `package` needs fixes.
+/// The folder whose `src/lib.rs` is to be compiled in place of `root`, if `package` needs fixes.
 pub fn apply(package: &str, root: &Path, cache_folder: &Path) -> Result<Option<PathBuf>> {
     let (Some(port), Some(source)) = (PORTS.iter().find(|port| port.package == package), root.parent()) else {
         return Ok(None);
     };
-    let folder = folder(package, cache_folder);
+    let source = path::absolute(source).map_err(error::io("read", source))?;
+    let mut files = Vec::new();
+    read_tree(&source, Path::new(""), &mut files).map_err(error::io("read", &source))?;
+    files.sort();
+    // A package of this name may be any version, from anywhere.
+    let folder = cache_folder.join(format!("{package}-{}", fingerprint((version(), &source, &files))));
     if !folder.exists() {
         let draft = folder.with_extension(process::id().to_string());
-        port.write(source, &draft.join("src"))?;
+        port.write(&source, files, &draft.join("src"))?;
         // The rename fails if another build has just made the same copy.
         fs::rename(&draft, &folder).or_else(|_| fs::remove_dir_all(&draft)).map_err(error::io("write", &folder))?;
     }
-    Ok(Some(folder.join("src/lib.rs")))
+    Ok(Some(folder))
 }
 
 impl Port {
-    fn write(&self, source: &Path, copy: &Path) -> Result<()> {
-        let mut files = Vec::new();
-        read_tree(source, Path::new(""), &mut files).map_err(error::io("read", source))?;
+    fn write(&self, source: &Path, mut files: Vec<(PathBuf, String)>, copy: &Path) -> Result<()> {
+        // Through these, cargo sees an edit to the originals.
+        let watch = |(path, _): &(PathBuf, _)| format!("const _: &[u8] = include_bytes!({:?});\n", source.join(path));
+        let originals: String = files.iter().map(watch).collect();
         for Fix { file, reason, old, new } in self.fixes {
             let found = files.iter_mut().find(|(path, text)| path == Path::new(file) && text.contains(old));
             let (_, text) = found.ok_or(Error::StaleFix { file, reason })?;
             *text = text.replace(old, new);
         }
         if let Some((_, root)) = files.iter_mut().find(|(path, _)| path == Path::new("lib.rs")) {
-            root.push_str(&format!("mod {};\nconst _: &str = env!({VERSION_VARIABLE:?});\n", self.module));
+            root.push_str(&format!("{}\nconst _: &str = env!({VERSION_VARIABLE:?});\n{originals}", self.modules));
         }
         files.extend(self.files.iter().map(|&(name, text)| (name.into(), text.to_owned())));
         files.iter().try_for_each(|(path, text)| write_old(&copy.join(path), text)).map_err(error::io("write", copy))
@@ -110,4 +116,23 @@ fn write_old(path: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     fs::write(path, text)?;
     File::open(path)?.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_one_source_is_never_used_for_another() {
+        let folder = tempfile::tempdir().unwrap();
+        let (root, cache) = (folder.path().join("src/lib.rs"), folder.path().join("cache"));
+        let port = |text: &str| {
+            write_old(&root, text).unwrap();
+            apply("cuda_std_macros", &root, &cache).map(|copy| fs::read_to_string(copy.unwrap().join("src/lib.rs")))
+        };
+        let published: String = fixes::MACROS.iter().map(|fix| fix.old).collect();
+        assert!(port(&published).unwrap().unwrap().contains("mod entry;"));
+        assert!(port(&(published + "// edited")).unwrap().unwrap().contains("// edited"));
+        assert!(port("// a later version").unwrap_err().to_string().contains("needs cuda_std 0.2.2"));
+    }
 }

@@ -6,18 +6,23 @@ use std::{
     process::Command,
 };
 
-struct Build {
+pub struct Build {
     out_dir: PathBuf,
     succeeded: bool,
-    stdout: String,
+    pub stdout: String,
     stderr: String,
 }
 
 fn build(case: &str, options: &str) -> Build {
+    run_script(&format!("{case}-{options}"), &[("CASE", case), ("OPTIONS", options)])
+}
+
+pub fn run_script(name: &str, variables: &[(&str, &str)]) -> Build {
     // Beside the real OUT_DIR, so that the build reuses the compiled `core`.
-    let out_dir = Path::new(env!("OUT_DIR")).with_file_name(format!("{case}-{options}"));
+    let out_dir = Path::new(env!("OUT_DIR")).with_file_name(name);
     let output = Command::new(env!("BUILD_SCRIPT"))
-        .envs([("CASE", case), ("OPTIONS", options), ("WARPSMITH_LIBDEVICE", "")])
+        .env("WARPSMITH_LIBDEVICE", "")
+        .envs(variables.iter().copied())
         .env("OUT_DIR", &out_dir)
         .output()
         .unwrap();
@@ -26,12 +31,12 @@ fn build(case: &str, options: &str) -> Build {
 }
 
 impl Build {
-    fn file(&self, name: &str) -> String {
+    pub fn file(&self, name: &str) -> String {
         assert!(self.succeeded, "{}", self.stderr);
         fs::read_to_string(self.out_dir.join(name)).unwrap()
     }
 
-    fn fails_with(&self, parts: &[&str]) {
+    pub fn fails_with(&self, parts: &[&str]) {
         assert!(!self.succeeded && !self.stderr.contains("panicked at /"), "{}", self.stderr);
         parts.iter().for_each(|part| assert!(self.stderr.contains(part), "`{part}` is not in: {}", self.stderr));
     }
@@ -83,7 +88,7 @@ fn an_undefined_symbol_fails_the_build_and_not_the_load() {
 
 #[test]
 fn a_kernel_that_needs_a_missing_libdevice_is_told_how_to_get_it() {
-    build("sine", "").fails_with(&["kernel `wave` calls `__nv_sinf`", "CUDA_PATH", "micromamba"]);
+    build("bessel", "").fails_with(&["kernel `ripple` calls `__nv_j0f`", "CUDA_PATH", "micromamba"]);
 }
 
 #[test]
