@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rustc_codegen_nvvm::install::{self, Rust};
+use rustc_codegen_nvvm::install::{self, Choice, Rust};
 use serde::Serialize;
 use warpsmith::{Capability, Device};
 use warpsmith_driver::Availability;
@@ -39,11 +39,13 @@ const SHOW_GPU: &str = "Check that `nvidia-smi` lists a GPU and that CUDA_VISIBL
                         needs `--gpus all`.";
 const MEND_DRIVER: &str = "See what `nvidia-smi` says. After an update of the driver, restart the machine.";
 const NEWER_GPU: &str = "Use a GPU of compute capability 7.5 or later (Turing, 2018), or `--device sim`.";
-const GET_RUST: &str = "Only building kernels needs it: `rustup toolchain install 1.95.0 --component rust-src`.";
-const GET_SOURCE: &str = "Only building kernels needs it: `rustup component add rust-src`. A build tries that by \
-                          itself, and then conda-forge through micromamba.";
-const GET_LIBDEVICE: &str = "Only kernels of your own that call sin, exp and the like need it. Install the CUDA toolkit \
-                             and set CUDA_PATH, or install micromamba, with which a build fetches it.";
+const GET_RUST: &str = "Only building kernels needs it, beside whichever Rust builds the host: `rustup toolchain install \
+                        1.95.0 --profile minimal --component rust-src`. A build tries that by itself, and then \
+                        conda-forge through micromamba.";
+const GET_SOURCE: &str = "Only building kernels needs it: `rustup component add rust-src --toolchain 1.95.0`. A \
+                          build tries that by itself, and then conda-forge through micromamba.";
+const GET_LIBDEVICE: &str = "Optional: without it, sin, exp and the like come from Rust's slower libm. Install the CUDA \
+                             toolkit and set CUDA_PATH, or install micromamba, with which a build fetches it.";
 const GET_PTXAS: &str = "Optional: with it, a build warns of spills and bad inline PTX. It comes with the CUDA toolkit, \
                          or `micromamba install -c conda-forge cuda-nvcc-tools`.";
 
@@ -119,12 +121,14 @@ fn gpu((number, opened): (usize, warpsmith::Result<Device>)) -> Check {
 }
 
 fn tools() -> [Check; 4] {
-    let rust = Rust::find().and_then(|rust| rust.llvm_library().map(|_| rust));
-    let source = rust.as_ref().ok().and_then(Rust::installed_source);
-    let rust = match rust {
-        Ok(rust) => Check::ok("Rust", rust.version()),
-        Err(rustc_codegen_nvvm::Error::Toolchain(why)) => Check::missing("Rust", why, GET_RUST),
-        Err(error) => Check::missing("Rust", error, GET_RUST),
+    let choice = Choice::installed();
+    let source = choice.as_ref().and_then(|choice| choice.rust.installed_source());
+    let rust = match (choice, Rust::find()) {
+        (Some(Choice { note: Some(note), .. }), _) => Check::ok("Rust", note),
+        (Some(choice), _) => Check::ok("Rust", choice.rust.version()),
+        (None, Ok(rust)) => Check::missing("Rust", format!("this build of {} is untested", rust.version()), GET_RUST),
+        (None, Err(rustc_codegen_nvvm::Error::Toolchain(why))) => Check::missing("Rust", why, GET_RUST),
+        (None, Err(error)) => Check::missing("Rust", error, GET_RUST),
     };
     let fetchable = |name, path, fix| match (&path, install::find_micromamba()) {
         (None, Some(_)) => Check::ok(name, "a build fetches it with micromamba when it is first needed"),

@@ -3,6 +3,7 @@
 mod check;
 mod devices;
 mod doctor;
+mod init;
 mod launch;
 mod lesson;
 mod new;
@@ -38,5 +39,6 @@ commands! {
     Devices => devices,
     Doctor => doctor,
     New => new,
+    Init => init,
     Lesson => lesson,
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::console;
 use crate::error::{Error, Result};
 use crate::globals::Globals;
-use source::Source;
+pub use source::{Origin, Source};
 
 /// Start a project for your own kernels
 #[derive(clap::Args)]
@@ -17,10 +17,8 @@ pub struct Args {
     /// The folder to make, which must be new or empty
     #[arg(value_name = "DIR")]
     folder: PathBuf,
-    /// Where the project gets Warpsmith: a checkout, or a git URL with an optional #REVISION [default: where this
-    /// program came from]
-    #[arg(long, value_name = "PATH_OR_GIT_URL")]
-    from: Option<String>,
+    #[command(flatten)]
+    origin: Origin,
 }
 
 macro_rules! files {
@@ -38,8 +36,8 @@ const FILES: &[(&str, &str)] = files![
     "tests/kernels.rs" from "template/tests/kernels.rs",
     "examples/tune.rs" from "template/examples/tune.rs",
     "kernels/Cargo.toml" from "template/kernels/Cargo.toml.in",
+    "kernels/build.rs" from "../kernels/build.rs",
     "kernels/src/lib.rs" from "template/kernels/src/lib.rs",
-    "rust-toolchain.toml" from "../rust-toolchain.toml",
     // The project starts on the versions that Warpsmith is tested with. Cargo drops those that it does not use.
     "Cargo.lock" from "../Cargo.lock",
 ];
@@ -57,7 +55,7 @@ const PACKAGES: &[(&str, &str)] = &[
 const TAKEN: &[&str] = &["kernels", "ops", "build", "deps", "examples", "incremental", "test"];
 
 pub fn run(args: Args, globals: &Globals) -> Result<()> {
-    let source = args.from.as_deref().map_or_else(Source::of_this_program, Source::parse)?;
+    let source = args.origin.source()?;
     let folder = std::path::absolute(&args.folder).map_err(|cause| Error::writing(&args.folder, cause))?;
     let is_free =
         fs::read_dir(&folder).map_or_else(|_| folder.symlink_metadata().is_err(), |mut it| it.next().is_none());
@@ -93,6 +91,12 @@ fn write_project(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
         fs::rename(entry.path(), folder.join(entry.file_name()))?;
     }
     Ok(())
+}
+
+/// The text of one of a new project's files.
+pub fn file(path: &str, name: &str, source: &Source) -> String {
+    let (_, template) = FILES.iter().find(|(file, _)| *file == path).expect("the template has this file");
+    fill(template, name, source)
 }
 
 /// Replaces each package's mark, and `@@name@@`. One pass, so that whatever a path or a URL holds is left alone.

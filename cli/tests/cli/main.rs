@@ -3,6 +3,7 @@
 mod bad_input;
 mod check;
 mod doctor;
+mod init;
 mod launch;
 mod lesson;
 mod nbody;

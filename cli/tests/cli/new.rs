@@ -51,7 +51,7 @@ fn cargo(project: &Path, arguments: &str) -> (bool, String) {
 }
 
 #[track_caller]
-fn succeeds(project: &Path, arguments: &str) -> String {
+pub fn succeeds(project: &Path, arguments: &str) -> String {
     let (succeeded, printed) = cargo(project, arguments);
     assert!(succeeded && !printed.contains("warning"), "cargo {arguments}: {printed}");
     printed

@@ -6,6 +6,20 @@ use std::{env, fs};
 
 use crate::error::{Error, Result};
 
+#[derive(clap::Args)]
+pub struct Origin {
+    /// Where the project gets Warpsmith: a checkout, or a git URL with an optional #REVISION [default: where this
+    /// program came from]
+    #[arg(long, value_name = "PATH_OR_GIT_URL")]
+    from: Option<String>,
+}
+
+impl Origin {
+    pub fn source(&self) -> Result<Source> {
+        self.from.as_deref().map_or_else(Source::of_this_program, Source::parse)
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Source {
     Folder(String),
@@ -13,7 +27,7 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn parse(text: &str) -> Result<Self> {
+    fn parse(text: &str) -> Result<Self> {
         if text.contains("://") {
             let (url, revision) = text.split_once('#').map_or((text, None), |(url, revision)| (url, Some(revision)));
             return Ok(Self::Git { url: url.into(), revision: revision.map(Into::into) });
@@ -28,7 +42,7 @@ impl Source {
 
     /// The source beside the program in a release archive; else the revision that `cargo install --git` recorded;
     /// else the checkout that the program was built in.
-    pub fn of_this_program() -> Result<Self> {
+    fn of_this_program() -> Result<Self> {
         let beside = env::current_exe().ok().and_then(|program| Some(program.parent()?.to_owned())).unwrap_or_default();
         let installed = || Self::installed(&fs::read_to_string(beside.join("../.crates.toml")).ok()?);
         let checkout = || Self::folder(&PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(".."));
