@@ -16,6 +16,9 @@ const FUNCTIONS: &[(&str, &str, &str, &str)] = &[
     ("__warpsmith_", "void", "T %x, ptr %sine, ptr %cosine", "sincos"),
 ];
 
+/// These are a thousand lines of PTX or more, too long to copy to every call.
+const LONG: &[&str] = &["cos", "sin", "sincos", "tan", "tgamma"];
+
 pub fn bitcode() -> Vec<u8> {
     let mut ir = String::new();
     for (prefix, result, operands, names) in FUNCTIONS {
@@ -25,7 +28,9 @@ pub fn bitcode() -> Vec<u8> {
             for name in names.split(' ') {
                 // The optimiser knows these names, and would make intrinsics of them that NVPTX only approximates.
                 let callee = format!("{result} @{prefix}{name}{suffix}({operands}) nobuiltin");
-                let body = format!("{keep}call {callee} ret {result} {give}");
+                // Nothing in `compiler_builtins` is inlined unless the call insists.
+                let inlining = if LONG.contains(&name) { "" } else { "alwaysinline" };
+                let body = format!("{keep}call {callee} {inlining} ret {result} {give}");
                 let _ = writeln!(ir, "declare {callee}");
                 let _ = writeln!(ir, "define {result} @__nv_{name}{suffix}({operands}) alwaysinline {{ {body} }}");
             }

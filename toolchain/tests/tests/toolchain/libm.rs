@@ -53,6 +53,7 @@ fn without_libdevice_the_maths_library_is_within_four_units_in_the_last_place() 
     );
     let build = Project::new("maths", "", &code).build(&[]);
     assert!(!build.stdout.contains("warning="), "the user has asked to do without: {}", build.stdout);
+    assert!(!build.file("ptx/all_f32.ptx").contains(" expf("), "a call would cost more than the function");
     let (bench, inputs) = (Bench::new(), inputs());
     let singles: Vec<f32> = inputs.iter().map(|&x| x as f32).collect();
     let (singles, doubles) = (bench.upload(&singles), bench.upload(&inputs));
