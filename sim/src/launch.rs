@@ -1,6 +1,7 @@
 //! What a launch is given, and what it gives back.
 
 use crate::Profile;
+use crate::exec::MAX_STACK_BYTES;
 
 /// The shape and arguments of one launch.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +36,7 @@ pub struct Options {
     pub(crate) checks: bool,
     pub(crate) counting: bool,
     pub(crate) step_limit: u64,
+    pub(crate) stack_limit: u32,
     pub(crate) sampled_blocks: Option<u64>,
     pub(crate) multiprocessors: u32,
     pub(crate) threads: Option<usize>,
@@ -50,6 +52,7 @@ impl Options {
             checks: true,
             counting: false,
             step_limit: Self::DEFAULT_STEP_LIMIT,
+            stack_limit: MAX_STACK_BYTES,
             sampled_blocks: None,
             multiprocessors: 4,
             threads: None,
@@ -70,6 +73,12 @@ impl Options {
     /// The warp instructions that a block may run before it is reported as never ending.
     pub const fn step_limit(self, warp_instructions: u64) -> Self {
         Self { step_limit: warp_instructions, ..self }
+    }
+
+    /// The stack for each thread of a kernel that recurses or calls through a pointer. The default is the most that a
+    /// GPU gives, 512 KiB.
+    pub const fn stack_limit(self, bytes: u32) -> Self {
+        Self { stack_limit: if bytes < MAX_STACK_BYTES { bytes } else { MAX_STACK_BYTES }, ..self }
     }
 
     /// Runs at most this many blocks, spread evenly over the grid, so the output is incomplete.

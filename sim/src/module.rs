@@ -68,7 +68,8 @@ impl Module {
         let info = code.functions[function].kernel.clone()?;
         let (needs, mut addresses) = (code.needs_of(function), self.addresses.to_vec());
         let shared = SharedLayout::new(code, &needs, &mut addresses);
-        Some(Kernel(Arc::new(LoadedKernel { program: self.program.clone(), function, info, needs, addresses, shared })))
+        let (program, has_unbounded_stack) = (self.program.clone(), code.has_unbounded_stack(&needs));
+        Some(Kernel(Arc::new(LoadedKernel { program, function, info, needs, has_unbounded_stack, addresses, shared })))
     }
 
     /// The address and size of a `.global` or `.const` variable.
@@ -83,6 +84,7 @@ pub(crate) struct LoadedKernel {
     pub function: usize,
     pub info: KernelInfo,
     pub needs: Needs,
+    pub has_unbounded_stack: bool,
     /// The address of each variable in its own state space.
     pub addresses: Vec<u64>,
     pub shared: SharedLayout,

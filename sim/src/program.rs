@@ -87,11 +87,13 @@ impl Program {
     fn compile(ptx: &str, vectorize: bool) -> Result<Self, ParseError> {
         let module = ptx::parse(ptx)?;
         let (version, target) = (module.version, module.target.to_owned());
+        check_constant_memory(&module)?;
         let mut code = compile::compile(module, vectorize)?;
         for index in 0..code.functions.len() {
             if let Some(info) = code.functions[index].kernel.clone() {
-                let static_shared_bytes = static_shared_bytes(&code, index)?;
-                code.functions[index].kernel = Some(KernelInfo { static_shared_bytes, ..info });
+                let info = KernelInfo { static_shared_bytes: static_shared_bytes(&code, index), ..info };
+                check_kernel(&info, code.functions[index].line, version, &target)?;
+                code.functions[index].kernel = Some(info);
             }
         }
         Ok(Self(Arc::new(Compiled { version, target, code })))
@@ -123,15 +125,34 @@ impl fmt::Debug for Program {
     }
 }
 
-fn static_shared_bytes(code: &Code, kernel: usize) -> Result<usize, ParseError> {
+fn static_shared_bytes(code: &Code, kernel: usize) -> usize {
     let variables = code.needs_of(kernel).variables.into_iter().map(|index| &code.variables[index as usize]);
     let sized = variables.filter(|variable| variable.space == Space::Shared && variable.size > 0);
-    let bytes = sized.fold(0usize, |end, variable| end.next_multiple_of(variable.align) + variable.size);
-    if bytes > crate::Device::MAX_SHARED_BYTES {
-        let function = &code.functions[kernel];
-        let message =
-            format!("`{}` declares {bytes} bytes of shared memory, more than a block can have", function.name);
-        return Err(ParseError::new(function.line, message));
+    sized.fold(0usize, |end, variable| end.next_multiple_of(variable.align) + variable.size)
+}
+
+/// Refuses more than ptxas allows.
+fn within(line: u32, owner: &str, what: &str, bytes: usize, limit: usize) -> Result<(), ParseError> {
+    if bytes > limit {
+        return Err(ParseError::new(
+            line,
+            format!("{owner} declares {bytes} bytes of {what}, and a GPU allows {limit}"),
+        ));
     }
-    Ok(bytes)
+    Ok(())
+}
+
+fn check_constant_memory(module: &ptx::Module) -> Result<(), ParseError> {
+    let mut end = 0usize;
+    module.variables.iter().filter(|variable| variable.space == Space::Const).try_for_each(|variable| {
+        end = end.next_multiple_of(variable.align) + variable.size;
+        within(variable.line, "the module", "constant memory", end, 64 * 1024)
+    })
+}
+
+fn check_kernel(info: &KernelInfo, line: u32, version: (u32, u32), target: &str) -> Result<(), ParseError> {
+    let name = format!("`{}`", info.name);
+    let shared = if target.ends_with('a') { crate::Device::MAX_SHARED_BYTES } else { 48 * 1024 };
+    within(line, &name, "shared memory", info.static_shared_bytes, shared)?;
+    within(line, &name, "parameters", info.parameter_bytes, if version < (8, 1) { 4352 } else { 32_764 })
 }

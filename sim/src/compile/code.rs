@@ -127,6 +127,8 @@ pub struct Function {
     pub parameters: Vec<Place>,
     pub results: Vec<Place>,
     pub frame: FrameLayout,
+    /// An estimate of the stack that a call to it takes on a GPU, in bytes.
+    pub gpu_stack: u32,
     pub needs: Needs,
 }
 
@@ -162,6 +164,18 @@ impl Code {
             .filter_map(|mark| Some(SourceLine { file: self.files.get(&mark.file)?.clone(), line: mark.line }))
             .collect();
         Location { ptx_line, source }
+    }
+
+    /// Whether a kernel with these needs recurses or calls through a pointer. The driver gives any other all the stack
+    /// that it can use.
+    pub fn has_unbounded_stack(&self, needs: &Needs) -> bool {
+        let mut left = needs.callees.clone();
+        let is_last =
+            |index: &u32, left: &BTreeSet<u32>| self.functions[*index as usize].needs.callees.is_disjoint(left);
+        while let Some(&leaf) = left.iter().find(|index| is_last(index, &left)) {
+            left.remove(&leaf);
+        }
+        needs.calls_pointers || !left.is_empty()
     }
 
     /// What a kernel needs, together with everything that it can call.

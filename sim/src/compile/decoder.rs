@@ -227,11 +227,16 @@ impl<'a, 'd, 'm> Decoder<'a, 'd, 'm> {
         Ok(Address::new(base, (start + to_generic).wrapping_add_signed(name.offset), space))
     }
 
+    /// The instructions of the function, and the place of this one among them.
+    pub fn neighbourhood(&self) -> (&'a [Instruction<'a>], usize) {
+        let all = self.shared.syntax.body.as_ref().map_or(&[][..], |body| &body.instructions);
+        (all, all.element_offset(self.instruction).unwrap_or(0))
+    }
+
     /// Whether another load is next to this instruction, as the pieces of a struct's copy are.
     pub fn is_among_loads(&self) -> bool {
         const REACH: usize = 3;
-        let all = self.shared.syntax.body.as_ref().map_or(&[][..], |body| &body.instructions);
-        let index = all.element_offset(self.instruction).unwrap_or(0);
+        let (all, index) = self.neighbourhood();
         let is_load = |other: &&Instruction| other.opcode == "ld" && !other.modifiers.contains(&"param");
         all[index.saturating_sub(REACH)..].iter().take(2 * REACH + 1).filter(is_load).count() > 1
     }

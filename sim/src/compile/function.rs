@@ -2,7 +2,7 @@
 
 use super::globals::Globals;
 use super::names::Names;
-use super::{Action, Decoder, Function, Needs, Op, Place, layout, liveness};
+use super::{Action, Decoder, FrameLayout, Function, Needs, Op, Place, layout, liveness};
 use crate::exec::Constants;
 use crate::ptx::{self, Name, Operand};
 use crate::{KernelInfo, ParseError, isa};
@@ -72,8 +72,14 @@ pub fn compile<'a>(
         parameters: shared.places(&syntax.parameters, outermost)?,
         results: shared.places(&syntax.results, outermost)?,
         frame: shared.names.frame,
+        gpu_stack: gpu_stack(shared.names.frame, assignment.pressure),
         needs: shared.needs,
     })
+}
+
+/// Its local variables, its return address, and room to save every register that it has live at once.
+fn gpu_stack(frame: FrameLayout, pressure: u32) -> u32 {
+    (frame.size - frame.locals_start + 8 + 4 * pressure).next_multiple_of(8)
 }
 
 /// Everything but the shared memory, which depends on the functions that the kernel calls.

@@ -7,8 +7,6 @@ use super::{Context, MAX_STACK_BYTES, Row, Step, each_lane, first_lane, lanes_wh
 use crate::FaultKind;
 use crate::compile::{Action, Call, Callee, Place};
 
-const MAX_CALL_DEPTH: usize = 4096;
-
 /// An argument or a result on its way from one frame to another.
 enum Carried {
     Stack(Range<u32>),
@@ -40,15 +38,22 @@ impl Context<'_> {
             let detail = format!("`{}` is called with the wrong number of arguments", callee.name);
             return self.fault(FaultKind::Trap, lane, detail);
         }
-        if path.callers.len() >= MAX_CALL_DEPTH {
-            return self.fault(FaultKind::OutOfBounds, lane, format!("stack overflow: {MAX_CALL_DEPTH} nested calls"));
+        let gpu_stack = self.frame.gpu_stack.saturating_add(callee.gpu_stack);
+        let limit = self.grid.options.stack_limit;
+        if gpu_stack > limit && self.grid.kernel.has_unbounded_stack {
+            let (depth, raise) = (path.callers.len() + 1, "raise the limit with `Device::set_stack_limit`");
+            let advice = if limit < MAX_STACK_BYTES { raise } else { "no GPU gives more" };
+            let detail =
+                format!("stack overflow: calls nested {depth} deep need over {limit} bytes of stack; {advice}");
+            return self.fault(FaultKind::OutOfBounds, lane, detail);
         }
         let arguments = self.pick_up(&call.arguments);
         let local_start = self.frame.local_end.next_multiple_of(callee.frame.align);
         let local_end = self.extend_stack(local_start, callee.frame.size.into())?;
         let first_rows = std::array::from_fn(|class| self.frame.first_rows[class] + caller.registers[class]);
         path.callers.push(path.frame);
-        path.frame = Frame { function, position: 0, first_rows, local_start, local_floor: local_end, local_end };
+        path.frame =
+            Frame { function, position: 0, first_rows, local_start, local_floor: local_end, local_end, gpu_stack };
         self.enter(path);
         self.put_down(&arguments, &callee.parameters);
         Ok(())

@@ -39,6 +39,7 @@ impl Cluster {
             function: grid.kernel.function as u32,
             local_floor: layout.size,
             local_end: layout.size,
+            gpu_stack: layout.size - layout.locals_start,
             ..Frame::default()
         };
         for (rank, (block, warps)) in self.blocks.iter_mut().zip(self.warps.chunks_mut(grid.warps())).enumerate() {

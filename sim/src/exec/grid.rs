@@ -120,7 +120,7 @@ impl<'a> Grid<'a> {
             threads,
             thread_indices: thread_indices(launch.block, threads),
             parameters,
-            shared_end: if uses_shared { dynamic_shared.end as usize } else { 0 },
+            shared_end: if uses_shared { dynamic_shared.end.next_multiple_of(4) as usize } else { 0 },
             dynamic_shared,
         })
     }

@@ -20,6 +20,14 @@ struct Region<'a> {
 }
 
 impl Region<'_> {
+    /// The region with the rest of its first and last words. The host's memory behind it always has those.
+    fn in_whole_words(self) -> Self {
+        let lead = if self.len == 0 { 0 } else { self.start % 4 };
+        let back = |pointer: *mut u8| pointer.wrapping_sub(lead as usize);
+        let (start, len) = (self.start - lead, (lead + self.len).next_multiple_of(4));
+        Self { start, len, data: back(self.data), shadow: self.shadow.map(back), ..self }
+    }
+
     #[inline(always)]
     fn span(&self, lanes: u32) -> Span {
         let &Self { space, owner, stride, data, shadow, start, len, .. } = self;
@@ -117,7 +125,10 @@ impl<'a> Context<'a> {
             region.len >= bytes
                 && (access.effect == Effect::Load || !matches!(region.space, Space::Const | Space::Param))
         };
-        let Some(region) = self.region_near(access.space, addresses[first]).filter(may_access) else {
+        // An atomic on a byte has to read and update the word round it.
+        let may_overhang = access.strong && bytes == 4 && access.effect != Effect::Store;
+        let widen = |region: Region<'a>| if may_overhang { region.in_whole_words() } else { region };
+        let Some(region) = self.region_near(access.space, addresses[first]).map(widen).filter(may_access) else {
             return Err(self.refusal(first, addresses[first], access));
         };
         // An offset is in bounds if neither it nor the room after it is negative.
@@ -142,7 +153,7 @@ impl<'a> Context<'a> {
 
     /// Says why an access cannot be made.
     #[cold]
-    pub(super) fn refusal(&self, lane: usize, address: u64, access: Access) -> Box<Trouble> {
+    pub fn refusal(&self, lane: usize, address: u64, access: Access) -> Box<Trouble> {
         let region = self.region_near(access.space, address);
         let space = region.as_ref().map_or(window::resolve(access.space, address), |region| region.space);
         let what = format!("{}-byte {} of {} memory", access.bytes, access.effect.name(), space.name());

@@ -24,6 +24,8 @@ pub struct Frame {
     /// The end of its declared variables, beyond which is only what `alloca` has added.
     pub local_floor: u32,
     pub local_end: u32,
+    /// An estimate of the stack that this call and those round it would take on a GPU.
+    pub gpu_stack: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

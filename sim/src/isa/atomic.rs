@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use super::arithmetic::Mode;
 use super::lanewise::{Rule, for_each_half};
 use super::load_store::{operands_before_policy, register_shape};
+use crate::FaultKind;
 use crate::checks::Cause;
 use crate::compile::{Action, Decoded, Decoder, Spread};
 use crate::exec::{Access, Address, Context, Effect, Row, Slot, Span, Step, each_lane, first_lane};
@@ -19,6 +20,21 @@ static WIDE_ATOMICS: Mutex<()> = Mutex::new(());
 
 pub fn decode(d: &mut Decoder) -> Option<Decoded> {
     matches!(d.opcode(), "atom" | "red").then(|| if d.flag("async") { Ok(super::unsupported(d)) } else { atomic(d) })
+}
+
+const ONLY_SHAREABLE: &str = "PTX has atomic and ordered accesses only for global and shared memory";
+
+pub fn require_shareable(space: Space) -> Decoded<()> {
+    if matches!(space, Space::Local | Space::Const | Space::Param) { Err(ONLY_SHAREABLE.into()) } else { Ok(()) }
+}
+
+/// Refuses a generic address that has led to local memory.
+pub fn refuse_local(cx: &Context, span: &Span, addresses: &Row<u64>) -> Step {
+    if span.space != Space::Local {
+        return Ok(());
+    }
+    let (lane, detail) = (first_lane(span.lanes), format!("this address is in local memory, and {ONLY_SHAREABLE}"));
+    Err(cx.trouble(FaultKind::OutOfBounds, lane, Some(addresses[lane]), detail).into())
 }
 
 /// The new value, from the old one, the operand, the value to swap in, and whether the memory is global.
@@ -60,6 +76,8 @@ struct Atomic {
     /// Empty for `red`.
     targets: Vec<Slot>,
     overwrites: bool,
+    /// Compilers update a byte or two with this operation on the word round them.
+    serves_for_bytes: bool,
     is_128_bit: bool,
     releases: bool,
 }
@@ -70,6 +88,7 @@ fn atomic(d: &mut Decoder) -> Decoded {
     let ordering = d.one_of(&["relaxed", "acquire", "release", "acq_rel"]);
     let is_128_bit = d.instruction.modifiers.contains(&"b128");
     let (space, (ty, count), _) = (d.space(), register_shape(d)?, d.flag("noftz"));
+    require_shareable(space)?;
     if ty.bits < 16 {
         return Err("it has no 8-bit form".into());
     }
@@ -90,6 +109,7 @@ fn atomic(d: &mut Decoder) -> Decoded {
         targets: target.map_or(Ok(Vec::new()), |target| d.targets(target, ty, count))?,
         rule: rule(operation, ty),
         overwrites: operation == "exch",
+        serves_for_bytes: matches!(operation, "cas" | "and" | "or" | "xor"),
         releases: swaps || matches!(ordering, Some("release" | "acq_rel")),
         is_128_bit,
         ty,
@@ -127,6 +147,8 @@ impl Atomic {
         let mut olds = vec![[0; 32]; operands.len()];
         cx.acquire_fenced();
         cx.each_span(&addresses, cx.lanes, self.access, |cx, span| {
+            refuse_local(cx, span, &addresses)?;
+            self.check_overhang(cx, span, &addresses, &operands[0])?;
             self.check_written(cx, span, &addresses)?;
             each_lane(span.lanes).for_each(|lane| self.apply(span, lane, addresses[lane], &operands, &mut olds));
             Ok(())
@@ -156,6 +178,23 @@ impl Atomic {
             };
             olds[index][lane] = update(index, &rule);
         }
+    }
+
+    /// A word may hang over the edge of its allocation, but only to update the bytes that are inside.
+    fn check_overhang(&self, cx: &Context, span: &Span, addresses: &Row<u64>, [operand, swap]: &[Row<u64>; 2]) -> Step {
+        let exact = cx.span_around(addresses[first_lane(span.lanes)], self.access.space);
+        let Some(exact) = exact.filter(|exact| exact.bounds != span.bounds) else { return Ok(()) };
+        for (lane, address) in each_lane(span.lanes).map(|lane| (lane, addresses[lane])) {
+            let outside =
+                u32::from_le_bytes([0, 1, 2, 3].map(|byte| if exact.holds(address + byte) { 0 } else { 0xff }));
+            // SAFETY: only an access to a word has wider bounds, and the span has checked this lane's.
+            let old = unsafe { update(span.pointer(lane, address), 4, |old| old) };
+            let changed = (old ^ (self.rule)([old, operand[lane], swap[lane], 0])) as u32;
+            if outside != 0 && (!self.serves_for_bytes || changed & outside != 0) {
+                return Err(cx.refusal(lane, address, self.access).into());
+            }
+        }
+        Ok(())
     }
 
     /// Every atomic but an exchange computes with the old value, so that must have been written.

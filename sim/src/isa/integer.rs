@@ -1,9 +1,10 @@
 //! Integer arithmetic.
 
 use super::lanewise::{elementwise, lanewise};
+use crate::FaultKind;
 use crate::compile::{Action, Decoded, Decoder};
-use crate::exec::{each_lane, lanes_where};
-use crate::ptx::{Kind, Type};
+use crate::exec::{each_lane, first_lane, lanes_where};
+use crate::ptx::{Instruction, Kind, Number, Operand, Type};
 
 pub fn decode(d: &mut Decoder) -> Option<Decoded> {
     let family: fn(&mut Decoder, Type) -> Decoded = match d.opcode() {
@@ -21,7 +22,45 @@ pub fn decode(d: &mut Decoder) -> Option<Decoded> {
         "dp4a" | "dp2a" => dot_product,
         _ => return None,
     };
-    Some(integer_type(d).and_then(|ty| family(d, ty)))
+    Some(integer_type(d).and_then(|ty| {
+        let action = family(d, ty)?;
+        if ty == Type::new(Kind::Signed, 16) { refuse_unsound_negation(d, ty, action) } else { Ok(action) }
+    }))
+}
+
+/// ptxas negates a 16-bit integer in 32 bits, and may leave -32768 as +32768 for an instruction that extends the sign.
+/// Whether it does depends on its optimiser, so there is no one answer to give.
+fn refuse_unsound_negation(d: &mut Decoder, ty: Type, action: Action) -> Decoded {
+    let (result, value) = match (d.opcode(), &d.instruction.operands[..]) {
+        ("neg" | "abs", [result, value]) | ("sub", [result, Operand::Number(Number::Integer(0)), value]) => {
+            (result, value)
+        }
+        _ => return Ok(action),
+    };
+    let extends_sign = |other: &Instruction| {
+        let wraps =
+            matches!(other.opcode, "add" | "sub" | "neg" | "mov" | "selp" | "st") || other.modifiers.contains(&"lo");
+        !wraps && other.modifiers.last() == Some(&"s16") && other.operands.iter().skip(1).any(|source| source == result)
+    };
+    let (all, index) = d.neighbourhood();
+    let (user, run) = match (all[index + 1..].iter().chain(&all[..index]).find(|other| extends_sign(other)), action) {
+        (Some(user), Action::Run(run)) => (user, run),
+        (_, action) => return Ok(action),
+    };
+    let detail = format!(
+        "`{}` of -32768 goes on to the `{}` of PTX line {}, where a GPU may see +32768; do it in 32 bits instead",
+        d.instruction.mnemonic(),
+        user.mnemonic(),
+        user.line
+    );
+    let value = d.source(value, ty)?;
+    Ok(Action::run(move |cx| {
+        let values = cx.read(value);
+        match lanes_where(cx.lanes, |lane| values[lane] as i16 == i16::MIN) {
+            lanes @ 1.. if cx.checking() => cx.fault(FaultKind::Unsupported, first_lane(lanes), detail.clone()),
+            _ => run(cx),
+        }
+    }))
 }
 
 pub fn integer_type(d: &mut Decoder) -> Decoded<Type> {

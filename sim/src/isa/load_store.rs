@@ -45,18 +45,23 @@ fn transfer(d: &mut Decoder, effect: Effect) -> Decoded {
     d.spread = Spread::Custom;
     let (ordering, skips_cache) = (d.one_of(&["volatile", "relaxed", "acquire", "release"]), d.one_of(&["cg", "cv"]));
     let (space, (ty, count), [first, second]) = (d.space(), register_shape(d)?, operands_before_policy(d)?);
-    let access = Access { space, effect, bytes: (ty.bytes() * count) as u32, strong: ordering.is_some() };
+    if ordering.is_some() {
+        super::atomic::require_shareable(space)?;
+    }
+    let strong = ordering.is_some() || (effect == Effect::Load && space != Space::Param && is_first_guess(d, second));
+    let access = Access { space, effect, bytes: (ty.bytes() * count) as u32, strong };
     let (registers, place) = match effect {
         Effect::Load => (d.targets(first, ty, count)?, second),
         _ => (d.sources(second, ty, count)?, first),
     };
-    let polls = effect == Effect::Load && (access.strong || skips_cache.is_some());
+    let polls = effect == Effect::Load && (ordering.is_some() || skips_cache.is_some());
     d.needs().polls |= polls;
     let transfer = Transfer {
         address: d.address(place, space)?,
         may_copy_padding: access.bytes == 1 || d.is_among_loads(),
         is_one_register_a_word: (ty.bits == 32 || (count == 1 && !ty.is_signed()))
             && registers.iter().all(|slot| slot.class() == Class::Narrow),
+        is_ordered: ordering.is_some_and(|ordering| ordering != "volatile"),
         releases: ordering == Some("release"),
         registers,
         access,
@@ -66,6 +71,15 @@ fn transfer(d: &mut Decoder, effect: Effect) -> Decoded {
     Ok(kernel_parameter(&transfer)
         .or_else(|| super::gather::find(d, &transfer))
         .unwrap_or_else(|| transfer.into_action()))
+}
+
+/// Compilers make the atomics that PTX lacks from a plain load and a loop round `atom.cas`. The load is only a first
+/// guess, which the loop checks, so it counts as part of the atomic.
+fn is_first_guess(d: &Decoder, address: &Operand) -> bool {
+    const REACH: usize = 40;
+    let (all, index) = d.neighbourhood();
+    let mut atomics = all[index..].iter().take(REACH).filter(|other| other.opcode == "atom");
+    atomics.any(|atomic| atomic.modifiers.contains(&"cas") && atomic.operands.get(1) == Some(address))
 }
 
 /// Every kernel starts by loading its parameters, which are the same in all lanes, so this form skips the lanes' work.

@@ -4,6 +4,7 @@ use std::arch::x86_64::__m128i;
 use std::array;
 use std::mem::transmute_copy;
 
+use super::atomic::refuse_local;
 use crate::checks::{Cause, IN_FLIGHT, Origin};
 use crate::compile::Action;
 use crate::exec::{ALL_LANES, Access, Address, Context, Effect, Row, Slot, Span, Step, each_lane};
@@ -97,6 +98,8 @@ pub struct Transfer {
     pub is_one_register_a_word: bool,
     /// A load that a loop may be waiting on.
     pub polls: bool,
+    /// Relaxed, acquiring or releasing.
+    pub is_ordered: bool,
     pub releases: bool,
     /// A load that looks like one piece of a struct's copy.
     pub may_copy_padding: bool,
@@ -134,6 +137,9 @@ impl Transfer {
         while pending != 0 {
             let span = cx.next_span(&addresses, pending, self.access)?;
             pending &= !span.lanes;
+            if self.is_ordered {
+                refuse_local(cx, &span, &addresses)?;
+            }
             // SAFETY: a span's pointers are aligned to, and valid for, the access, whose size is that of `[E; N]`.
             each_pointer(&span, &addresses, |lane, from| values[lane] = unsafe { read(from) });
             if let Some(shadow) = span.shadow().filter(|_| cx.checking() && self.access.space != Space::Param) {
@@ -215,6 +221,9 @@ impl Transfer {
         while pending != 0 {
             let span = cx.next_span(&addresses, pending, self.access)?;
             pending &= !span.lanes;
+            if self.is_ordered {
+                refuse_local(cx, &span, &addresses)?;
+            }
             // The shadow goes first, so that a block on another host thread that sees the data sees it as written.
             if let Some(shadow) = span.shadow() {
                 // SAFETY: a shadow has the same size and alignment as its data.

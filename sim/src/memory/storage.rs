@@ -36,8 +36,9 @@ impl Bytes {
         }
     }
 
+    /// Padded, as an atomic on the last byte reaches the whole word.
     fn layout(len: usize) -> Option<Layout> {
-        Layout::from_size_align(len, ALIGN).ok().filter(|_| len > 0)
+        Layout::from_size_align(len, ALIGN).ok().filter(|_| len > 0).map(|layout| layout.pad_to_align())
     }
 
     pub fn len(&self) -> usize {

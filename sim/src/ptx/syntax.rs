@@ -130,7 +130,7 @@ impl Number {
 }
 
 /// A register, variable, label or function, as in `!%p`, `%tid.x` or `table+8`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Name<'a> {
     pub text: &'a str,
     pub component: Option<&'a str>,
@@ -138,7 +138,7 @@ pub struct Name<'a> {
     pub negated: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Operand<'a> {
     Name(Name<'a>),
     Number(Number),

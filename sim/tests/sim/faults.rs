@@ -45,6 +45,59 @@ fn endless_recursion_overflows_the_stack() {
 }
 
 #[test]
+fn the_stack_limit_binds_only_a_kernel_whose_calls_have_no_bound() {
+    let overflows = |last: &str| {
+        let ptx = module(
+            "call deep;",
+            &format!(".func deep() {{ .local .b8 v[2000]; .reg .pred %q; setp.eq.u32 %q, 0, 1; {last} }}"),
+        );
+        run_module(&ptx, 1, 1, Options::new().stack_limit(1024))
+            .is_err_and(|fault| fault.detail.contains("set_stack_limit"))
+    };
+    assert_eq!(["ret;", "@%q call deep;"].map(overflows), [false, true]);
+}
+
+#[test]
+fn an_atomic_cannot_reach_local_memory_through_a_generic_address() {
+    for access in ["atom.add.u32 %r1, [%rd1], 1;", "ld.relaxed.gpu.u32 %r1, [%rd1];", "st.release.sys.u32 [%rd1], 1;"] {
+        let fault =
+            run(1, &format!(".local .b32 v; st.local.u32 [v], 0; cvta.local.u64 %rd1, v; {access}")).unwrap_err();
+        assert!(fault.detail.contains("only for global and shared memory"), "{fault}");
+    }
+}
+
+#[test]
+fn an_atomic_word_may_hang_over_the_end_only_to_update_a_byte_inside() {
+    for space in ["global", "shared"] {
+        let kind = |access: &str| {
+            let access = access.replace("SPACE", space);
+            kind(1, &format!(".{space} .align 4 .b8 v[5]; st.{space}.u8 [v+4], 0; {access}"))
+        };
+        assert_eq!(kind("ld.SPACE.b32 %r1, [v+4]; atom.SPACE.cas.b32 %r2, [v+4], %r1, 255;"), None);
+        for beyond in [
+            "atom.SPACE.or.b32 %r1, [v+4], 256;",
+            "atom.SPACE.or.b32 %r1, [v+8], 0;",
+            "atom.SPACE.add.u32 %r1, [v+4], 1;",
+            "ld.SPACE.b32 %r1, [v+4];",
+        ] {
+            assert_eq!(kind(beyond), Some(FaultKind::OutOfBounds), "{beyond}");
+        }
+    }
+}
+
+#[test]
+fn negating_the_least_16_bit_integer_is_refused_where_ptxas_may_get_it_wrong() {
+    let body = |value: i32, negation: &str, user: &str| {
+        format!(".reg .b16 %a, %b; mov.b16 %a, {value}; {negation} %a; {user} %r1, %b; st.u32 [%out], %r1;")
+    };
+    for negation in ["neg.s16 %b,", "abs.s16 %b,", "sub.s16 %b, 0,"] {
+        assert_eq!(kind(1, &body(-32768, negation, "cvt.s32.s16")), Some(FaultKind::Unsupported));
+        assert_eq!(run(1, &body(-32768, negation, "cvt.u32.u16")).unwrap(), [32768]);
+        assert_eq!(run(1, &body(-32767, negation, "cvt.s32.s16")).unwrap(), [32767]);
+    }
+}
+
+#[test]
 fn threads_that_wait_for_each_other_at_different_barriers_are_a_deadlock() {
     assert_eq!(kind(64, "shr.u32 %r1, %t, 5; bar.sync %r1;"), Some(FaultKind::Barrier));
     assert_eq!(

@@ -13,6 +13,8 @@ fn an_error_names_its_line_and_its_cause() {
         ("add.u32 %r1, %r2, 1\nret;", "`;`"),
         ("bra NOWHERE;", "`NOWHERE`"),
         ("ld.global.u32 %r1, [tile];", "shared memory"),
+        (".local .b32 v; atom.local.cas.b32 %r1, [v], 0, 1;", "only for global and shared"),
+        (".local .b32 v; ld.acquire.gpu.local.b32 %r1, [v];", "only for global and shared"),
         ("call missing;", "`missing`"),
         (".reg .b32 %t;", "twice"),
         ("mov.u32 %r1, 1 / 0;", "no value"),
@@ -21,6 +23,21 @@ fn an_error_names_its_line_and_its_cause() {
     ] {
         let error = Program::parse(&module(body, "")).unwrap_err();
         assert!(error.line == FIRST_LINE && error.message.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn one_byte_more_than_ptxas_allows_is_refused() {
+    for (target, declarations, limit, what) in [
+        ("sm_75", ".const .b8 a[SIZE]; .entry k() { }", 65_536, "constant memory"),
+        ("sm_75", ".const .b8 a[40000]; .const .b8 b[SIZE]; .entry k() { }", 25_536, "constant memory"),
+        ("sm_90", ".shared .b8 a[SIZE]; .entry k() { st.shared.u8 [a], 1; }", 49_152, "shared memory"),
+        ("sm_90a", ".shared .b8 a[SIZE]; .entry k() { st.shared.u8 [a], 1; }", 232_448, "shared memory"),
+        ("sm_75", ".entry k(.param .b8 a[SIZE]) { }", 4352, "parameters"),
+    ] {
+        let text = HEADER.replace("sm_90a", target) + declarations;
+        let parse = |size: usize| Program::parse(&text.replace("SIZE", &size.to_string()));
+        assert!(parse(limit).is_ok() && parse(limit + 1).unwrap_err().message.contains(what), "{text}");
     }
 }
 
