@@ -54,6 +54,8 @@ routed! {
     cuDevicePrimaryCtxSetFlags_v2(device: CUdevice, flags: c_uint) => on_device(device), context::set_flags;
     cuCtxGetCurrent(context: *mut CUcontext) => current().map(route::infallible), context::get_current;
     cuCtxGetDevice(device: *mut CUdevice) => current(), context::get_device;
+    cuCtxGetLimit(value: *mut usize, limit: c_uint) => current(), context::get_limit;
+    cuCtxSetLimit(limit: c_uint, value: usize) => current(), context::set_limit;
     cuCtxSynchronize() => current(), context::synchronize;
     cuDriverGetVersion(version: *mut c_int) => current().map(route::infallible), context::driver_version;
 

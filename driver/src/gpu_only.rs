@@ -38,8 +38,6 @@ gpu_only! {
     cuCtxPopCurrent_v2(context: *mut CUcontext);
     cuCtxGetApiVersion(context: CUcontext, version: *mut c_uint) => is_simulated(context);
     cuCtxGetFlags(flags: *mut c_uint);
-    cuCtxGetLimit(value: *mut usize, limit: c_uint);
-    cuCtxSetLimit(limit: c_uint, value: usize);
     cuCtxGetCacheConfig(config: *mut c_uint);
     cuCtxSetCacheConfig(config: c_uint);
     cuCtxGetSharedMemConfig(config: *mut c_uint);

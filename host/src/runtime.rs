@@ -23,6 +23,7 @@ mod scratch;
 mod shape;
 mod signature;
 mod simulator;
+mod stack;
 mod staging;
 mod stream;
 mod tensor_map;

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_uint};
 
-use cust_raw::{CUcontext, CUdevice};
+use cust_raw::{CUcontext, CUdevice, CUlimit};
 
 use super::device::Device;
 use super::handle::{give, require};
@@ -12,6 +12,10 @@ use crate::failure::Outcome;
 
 /// The release of CUDA whose driver is imitated, as 1000 × major + 10 × minor.
 const DRIVER_VERSION: c_int = 13_000;
+
+/// The stack that each thread has in a new context, and the most that it can be given.
+pub(super) const DEFAULT_STACK_BYTES: u32 = 1024;
+const MAX_STACK_BYTES: usize = 512 * 1024;
 
 pub(crate) unsafe fn retain(device: &mut Device, context: *mut CUcontext, _: CUdevice) -> Outcome {
     // SAFETY: the entry point's contract.
@@ -46,6 +50,28 @@ pub(crate) unsafe fn get_current(device: &mut Device, context: *mut CUcontext) -
 pub(crate) unsafe fn get_device(device: &mut Device, ordinal: *mut CUdevice) -> Outcome {
     // SAFETY: the entry point's contract.
     unsafe { give(ordinal, || Ok(device.ordinal.cast_signed())) }
+}
+
+fn require_stack_limit(limit: c_uint) -> Outcome {
+    if limit != CUlimit::CU_LIMIT_STACK_SIZE as c_uint {
+        return Err(Code::NOT_SUPPORTED.because("the simulator models no limit but the stack's"));
+    }
+    Ok(())
+}
+
+pub(crate) unsafe fn get_limit(device: &mut Device, value: *mut usize, limit: c_uint) -> Outcome {
+    require_stack_limit(limit)?;
+    // SAFETY: the entry point's contract.
+    unsafe { give(value, || Ok(device.stack_limit as usize)) }
+}
+
+pub(crate) fn set_limit(device: &mut Device, limit: c_uint, value: usize) -> Outcome {
+    require_stack_limit(limit)?;
+    require!(value <= MAX_STACK_BYTES, "a thread's stack has at most {MAX_STACK_BYTES} bytes, not {value}");
+    // Work that is already queued keeps the limit that it had.
+    synchronize(device)?;
+    device.stack_limit = value as u32;
+    Ok(())
 }
 
 pub(crate) fn synchronize(device: &mut Device) -> Outcome {

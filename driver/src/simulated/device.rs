@@ -52,6 +52,7 @@ pub(crate) struct Device {
     pub(super) options: Options,
     pub(super) generation: Generation,
     pub(super) retained: usize,
+    pub(super) stack_limit: u32,
     pub(super) simulator: warpsmith_sim::Device,
 
     /// What the caller may free, by address. Arrays and modules own the simulator's other allocations.
@@ -90,6 +91,7 @@ impl Device {
             generation: Generation::of(options.compute_capability),
             options: Options { multiprocessors: options.multiprocessors.max(1), ..options },
             retained: 0,
+            stack_limit: super::context::DEFAULT_STACK_BYTES,
             simulator: warpsmith_sim::Device::new(),
             allocations: BTreeSet::new(),
             pinned: Pinned::default(),

@@ -100,6 +100,7 @@ impl Device {
         let options = warpsmith_sim::Options::new()
             .checks(self.options.checks)
             .step_limit(self.options.step_limit)
+            .stack_limit(self.stack_limit)
             .multiprocessors(self.options.multiprocessors)
             .counting(self.counting.is_some());
         let sample = self.counting.as_ref().and_then(|counting| counting.sample_blocks);

@@ -2,6 +2,7 @@
 
 use super::lock;
 use super::panic::PanicRecord;
+use super::stack::StackLimit;
 use crate::{Error, Result};
 use cust::context::CurrentContext;
 use cust::error::{CudaError, CudaResult};
@@ -14,6 +15,7 @@ pub(crate) struct Context {
     /// First, so that it is freed while the context still lives.
     pub(super) panics: Option<PanicRecord>,
     inner: cust::context::Context,
+    pub(super) stack: StackLimit,
     first_fault: OnceLock<Error>,
     /// Work is first ordered against other uses of its buffers, and then queued. Borrows keep conflicting work from
     /// slipping in between, but a replay and a write to a static borrow nothing, so they take this lock for themselves.
@@ -30,7 +32,13 @@ impl Context {
         }
         let inner = cust::context::Context::new(device).map_err(explain)?;
         let panics = (!simulated).then(PanicRecord::new).transpose().map_err(explain)?;
-        let context = Arc::new(Self { panics, inner, first_fault: OnceLock::new(), queueing: RwLock::default() });
+        let context = Arc::new(Self {
+            panics,
+            inner,
+            stack: StackLimit::default(),
+            first_fault: OnceLock::new(),
+            queueing: RwLock::default(),
+        });
         open.retain(|_, context| context.strong_count() > 0);
         open.insert(device.as_raw(), Arc::downgrade(&context));
         Ok(context)
@@ -40,7 +48,8 @@ impl Context {
     pub(crate) fn call<T>(&self, calls: impl FnOnce() -> CudaResult<T>) -> Result<T> {
         CurrentContext::set_current(&self.inner).and_then(|()| calls()).map_err(|error| match explain(error) {
             Error::Fault(mut fault) => {
-                fault.log = fault.log.or_else(|| self.panics.as_ref()?.report());
+                let log = fault.log.take().or_else(|| self.panics.as_ref()?.report());
+                fault.log = log.or_else(|| self.stack.suspicion(&fault));
                 self.first_fault.get_or_init(|| Error::Fault(fault)).clone()
             }
             error => self.first_fault.get().cloned().unwrap_or(error),

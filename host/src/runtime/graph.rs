@@ -2,6 +2,7 @@
 
 use super::raw::graph::{Capture, Executable};
 use super::resource::{Access, Queue, Resource};
+use super::stack::StackLimit;
 use super::{Stream, lock};
 use crate::error::require;
 use crate::{Error, Result};
@@ -96,6 +97,7 @@ impl Stream {
         self.outside_capture("begin another capture")?;
         // A stream of its own keeps other threads' work out of the graph, and the graph's scratch memory to itself.
         let stream = self.recording(Recording { origin: self.clone(), uses: Mutex::new(Some(Uses::new())) })?;
+        let _postponed = StackLimit::postpone(self.device().context());
         let capture = self.device().context().call(|| Capture::begin(&stream.shared.queue.inner))?;
         let recorder = Recorder { stream: &stream, capture: Some(capture) };
         work(&stream)?;

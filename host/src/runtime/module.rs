@@ -28,6 +28,7 @@ impl Module {
             error.log = error.log.take().or_else(|| raw::compiler_log(&text));
         }
         let module = module?;
+        context.stack.provide_for(context, &ptx);
         if let Some(panics) = &context.panics {
             context.call(|| panics.connect(&module, &ptx))?;
         }
