@@ -1,13 +1,13 @@
 //! From a lowered module to PTX.
 
-use std::{borrow::Cow, iter::successors};
+use std::iter::successors;
 
 use crate::{
-    Error, Options, Result,
+    Error, Options, Result, limits,
     llvm::{Machine, Module, Opcode, Value},
     lower::PANIC_RECORD,
-    narrow_stores,
     target::Target,
+    workarounds,
 };
 
 /// This file decides what PTX a lowered module becomes, so its text is part of the key to cached PTX.
@@ -15,6 +15,12 @@ pub const SOURCE: &str = include_str!("emit.rs");
 
 /// What the driver supplies when it loads a module.
 const SYSTEM_CALLS: &[&str] = &["vprintf", "malloc", "free", "__assertfail"];
+
+/// The line from which `warpsmith`'s runtime learns that a module needs more stack than the driver gives by default.
+const UNBOUNDED_STACK: &str = "// The stack has no bound.\n";
+
+/// A static with an address at an odd offset, as in a packed struct, can be written down from PTX 7.1.
+const PACKED_ADDRESS_PTX: u32 = 71;
 
 /// Unrolling one loop can be what shows the length of another.
 const EXTRA_ROUNDS: usize = 2;
@@ -40,17 +46,17 @@ pub fn llvm_flags(options: &Options) -> Vec<String> {
 
 pub fn ptx(module: Module, target: Target, options: &Options) -> Result<String> {
     module.verify()?;
-    Machine::with(target, |machine| {
-        optimise(module, machine, options)?;
-        refuse_undefined_symbols(module)?;
-        module.instructions().into_iter().filter(is_compiler_fence).for_each(Value::erase);
-        module.variables().into_iter().filter(is_unused_panic_record).for_each(Value::delete_variable);
-        module.functions().into_iter().for_each(attribute_to_own_crate);
-        let assembly = machine.assembly(module)?;
-        // LLVM labels every change of source line, and nothing refers to those labels.
-        let lines = assembly.split_inclusive('\n').filter(|line| !line.starts_with("$L__tmp"));
-        Ok(lines.map(|line| narrow_stores::rewrite(line).map_or(Cow::from(line), Cow::from)).collect())
-    })
+    Machine::with(target, |machine| optimise(module, machine, options))?;
+    refuse_undefined_symbols(module)?;
+    limits::check(module, target)?;
+    module.instructions().into_iter().filter(is_compiler_fence).for_each(Value::erase);
+    module.variables().into_iter().filter(is_unused_panic_record).for_each(Value::delete_variable);
+    workarounds::before_printing(module);
+    module.functions().into_iter().for_each(attribute_to_own_crate);
+    let note = if limits::has_unbounded_stack(module) { UNBOUNDED_STACK } else { "" };
+    let ptx = if statics_hold_addresses(module) { target.ptx.max(PACKED_ADDRESS_PTX) } else { target.ptx };
+    let assembly = Machine::with(Target { ptx, ..target }, |machine| machine.assembly(module))?;
+    Ok(workarounds::after_printing(&assembly) + note)
 }
 
 /// LLVM threads no jumps for a GPU, as that can lengthen divergent paths. Without it, the `Option` that a nested iterator
@@ -69,6 +75,10 @@ fn optimise(module: Module, machine: Machine, options: &Options) -> Result<()> {
         module.run_passes(c"default<O3>", Some(machine))?;
     }
     Ok(())
+}
+
+fn statics_hold_addresses(module: Module) -> bool {
+    module.globals().into_iter().flat_map(Value::owners).any(|owner| owner.as_function().is_none())
 }
 
 /// The host has nothing to set up for a module that cannot panic.

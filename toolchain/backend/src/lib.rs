@@ -4,22 +4,24 @@
 //! LLVM gives up, so it runs in a process of its own.
 //!
 //! The steps: `object` lists what each piece of bitcode defines and uses; `program` finds what each kernel needs
-//! and links that alone; `lower` rewrites what rustc cannot express; `emit` optimises and prints the PTX.
+//! and links that alone; `lower` rewrites what rustc cannot express; `emit` optimises and prints the PTX,
+//! with `workarounds` for what LLVM or ptxas would get wrong.
 
 mod cache;
 mod emit;
 mod error;
 pub mod install;
 mod libm;
+mod limits;
 mod llvm;
 mod lower;
-mod narrow_stores;
 mod object;
 mod parallel;
 mod program;
 mod review;
 mod runtime;
 mod target;
+mod workarounds;
 
 use std::path::Path;
 
@@ -158,8 +160,8 @@ impl Compiler {
     }
 
     fn emit(&self, module: llvm::Module, target: Target) -> Result<String> {
-        let [emitter, workaround] = [emit::SOURCE, narrow_stores::SOURCE].map(str::as_bytes);
-        let by_code = Key::of(&[emitter, workaround, format!("{target:?}").as_bytes(), &module.bitcode()]);
+        let [emitter, limits, workarounds] = [emit::SOURCE, limits::SOURCE, workarounds::SOURCE].map(str::as_bytes);
+        let by_code = Key::of(&[emitter, limits, workarounds, format!("{target:?}").as_bytes(), &module.bitcode()]);
         self.cache.text(by_code, || emit::ptx(module, target, &self.options))
     }
 }

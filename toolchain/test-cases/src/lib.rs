@@ -73,3 +73,26 @@ pub fn calls_c(output: Output<i32>) {
 pub fn no_loop() {
     unroll(4);
 }
+
+#[cfg(feature = "too-much-constant")]
+#[kernel]
+pub fn look_up(place: usize, output: Output<u32>) {
+    #[cuda_std::address_space(constant)]
+    static FIRST: [u32; 10_000] = [1; 10_000];
+    #[cuda_std::address_space(constant)]
+    static SECOND: [u32; 10_000] = [2; 10_000];
+    output.set(0, FIRST[place] + SECOND[place]);
+}
+
+#[cfg(feature = "too-much-shared")]
+#[kernel]
+pub unsafe fn hoard(place: usize) {
+    // SAFETY: it is never launched.
+    unsafe { cuda_std::shared_array![u32; 13_000].add(place).write_volatile(1) };
+}
+
+#[cfg(feature = "too-many-parameters")]
+#[kernel]
+pub fn burdened(#[grid_constant] first: &[u32; 600], second: [u32; 600], output: Output<u32>) {
+    output.set(0, first[1] + second[2]);
+}

@@ -1,4 +1,4 @@
-use core::sync::atomic::{AtomicU32, Ordering::*, compiler_fence};
+use core::sync::atomic::{AtomicU8, AtomicU32, Ordering::*, compiler_fence};
 
 use cuda_std::{
     atomic::{AtomicF32, AtomicF64, SystemAtomicF32, intrinsics::*, mid::*},
@@ -49,5 +49,71 @@ pub unsafe fn integer_operations(cells: Output<i64>) {
         atomic_fetch_inc_relaxed_i64_device(cell(8));
         atomic_fetch_dec_relaxed_i64_device(cell(9));
         atomic_fetch_cas_relaxed_i64_device(cell(10), 5, 77);
+    }
+}
+
+/// Every kind of update, on each width. `pick` hides from the compiler where an atomic lies, or does not.
+macro_rules! updates {
+    ($x:expr, $pick:expr, $($atomic:ident)*) => {[$({
+        let (x, atomic) = ($x as _, core::sync::atomic::$atomic::new(5));
+        let it = $pick(&atomic);
+        let olds = [
+            it.fetch_add(x, Relaxed), it.fetch_sub(2, SeqCst), it.fetch_or(64, Relaxed), it.fetch_xor(x, AcqRel),
+            it.fetch_nand(x, Relaxed), it.fetch_and(!1, Relaxed), it.fetch_max(x, Relaxed), it.fetch_min(9, Relaxed),
+            it.swap(x, Relaxed), it.compare_exchange(1, 2, SeqCst, Relaxed).unwrap_or(77),
+            it.compare_exchange(x, 3, Acquire, Relaxed).unwrap_or(77), it.load(Acquire),
+        ];
+        it.store(olds.iter().fold(0, |all, &old| old ^ all.rotate_left(3)), Release);
+        it.load(Relaxed) as u64
+    }),*]};
+}
+
+#[inline(always)]
+pub fn update_locals(x: u64) -> [[u64; 5]; 2] {
+    [
+        updates!(x, core::convert::identity, AtomicU8 AtomicI16 AtomicU32 AtomicI32 AtomicU64),
+        updates!(x, core::hint::black_box, AtomicU8 AtomicI16 AtomicU32 AtomicI32 AtomicU64),
+    ]
+}
+
+#[kernel(local_memory)]
+pub fn local_integers(x: u64, output: Output<[[u64; 5]; 2]>) {
+    output.set(0, update_locals(x));
+}
+
+/// Odd threads add to `shared`, and even ones to a total of their own, with the same instruction.
+#[kernel(local_memory)]
+pub unsafe fn local_or_global(shared: *mut f32, output: Output<f32>) {
+    let (me, own) = (thread::thread_idx_x() as usize, AtomicF32::new(0.5));
+    // SAFETY: an atomic float has the layout of its float.
+    let total = if me % 2 == 1 { unsafe { &*shared.cast::<AtomicF32>() } } else { &own };
+    total.fetch_add(me as f32, Relaxed);
+    output.set(me, own.load(Acquire));
+}
+
+#[kernel(local_memory)]
+pub fn lone_local_byte(output: Output<u8>) {
+    #[inline(never)]
+    fn bump(byte: &AtomicU8) -> u8 {
+        byte.fetch_add(3, Relaxed) + byte.load(Relaxed)
+    }
+    output.set(0, bump(&AtomicU8::new(4)));
+}
+
+/// Each thread counts in one of five bytes of shared memory, and in one of five in `bytes`.
+#[kernel]
+pub unsafe fn count_in_bytes(bytes: *mut u8) {
+    let (tile, me) = (cuda_std::shared_array![u8; 5], thread::thread_idx_x() as usize);
+    // SAFETY: both have five bytes, which are used atomically but for the zeroing, and a barrier follows that.
+    unsafe {
+        if me < 5 {
+            tile.add(me).write(0);
+        }
+        thread::sync_threads();
+        let [near, far] = [tile, bytes].map(|start| AtomicU8::from_ptr(start.add(me % 5)));
+        near.fetch_add(1, Relaxed);
+        far.fetch_or(0x80, Relaxed);
+        thread::sync_threads();
+        far.fetch_add(near.load(Relaxed), Relaxed);
     }
 }

@@ -108,3 +108,29 @@ pub unsafe fn guarded_beside_an_array(output: *mut u32, count: u32) {
         unsafe { *output.add(me as usize) = digits[count as usize % 16] };
     }
 }
+
+#[repr(C, packed)]
+struct Tagged(u8, &'static [u32], fn(u32) -> u32);
+
+static TAGGED: [Tagged; 2] = [Tagged(1, &[10, 20], u32::swap_bytes), Tagged(2, &[30, 40, 50], |x| x + 1)];
+
+#[kernel(local_memory)]
+pub fn read_packed(place: usize, output: Output<u32>) {
+    let Tagged(tag, words, function) = TAGGED[place];
+    output.set(0, function(words[usize::from(tag)]));
+}
+
+/// Gives the misalignment and the value of each of a series of boxes, which together would not fit in the heap.
+#[kernel(local_memory)]
+pub fn aligned_boxes(output: Output<[u32; 2]>) {
+    #[repr(align(64))]
+    struct Line(u32);
+    #[repr(align(65536))]
+    struct Page(#[allow(dead_code)] u8);
+    for round in 0..output.len() {
+        let line = core::hint::black_box(alloc::boxed::Box::new(Line(round as u32)));
+        let page = core::hint::black_box(alloc::boxed::Box::<Page>::new_uninit());
+        let [near, far] = core::hint::black_box([(&raw const *line).addr(), page.as_ptr().addr()]);
+        output.set(round, [(near % 64 + far % 65536) as u32, line.0]);
+    }
+}

@@ -61,9 +61,21 @@ handles!(PassOptions Type Use Value);
 enums! {
     Flag { NO = 0, YES = 1 }
     Linkage { EXTERNAL = 0, AVAILABLE_EXTERNALLY = 1, INTERNAL = 8, PRIVATE = 9 }
-    Opcode { FADD = 9, FSUB = 11, FMUL = 13, FREM = 19, ALLOCA = 26, CALL = 45, FENCE = 55, ATOMIC_RMW = 57 }
+    Opcode {
+        FADD = 9, FSUB = 11, FMUL = 13, FDIV = 16, FREM = 19, SHL = 20, LSHR = 21, ASHR = 22, AND = 23, ALLOCA = 26,
+        TRUNC = 30, ZEXT = 31, SEXT = 32, FP_TO_UI = 33, FP_TO_SI = 34, UI_TO_FP = 35, SI_TO_FP = 36, FP_TRUNC = 37,
+        FP_EXT = 38, BIT_CAST = 41, ICMP = 42, FCMP = 43, PHI = 44, CALL = 45, SELECT = 46, FENCE = 55,
+        COMPARE_EXCHANGE = 56, ATOMIC_RMW = 57, FNEG = 66, FREEZE = 68
+    }
     Ordering { RELAXED = 2, ACQUIRE = 4, RELEASE = 5, ACQ_REL = 6, SEQ_CST = 7 }
-    TypeKind { FLOAT = 2, DOUBLE = 3 }
+    Predicate { GREATER = 2 }
+    TypeKind { FLOAT = 2, DOUBLE = 3, INTEGER = 8 }
+}
+
+impl Predicate {
+    pub fn holds_for_nan(self) -> bool {
+        self.0 & 8 != 0
+    }
 }
 
 impl From<Flag> for bool {
@@ -126,6 +138,7 @@ methods! { Module:
     set_triple(triple: Text) = LLVMSetTarget;
     data_layout() -> Text = LLVMGetDataLayoutStr;
     set_data_layout(layout: Text) = LLVMSetDataLayout;
+    layout() -> Layout = LLVMGetModuleDataLayout;
     set_layout(layout: Layout) = LLVMSetModuleDataLayout;
     absorb(other: Module) -> Flag = LLVMLinkModules2;
     write_bitcode() -> Buffer = LLVMWriteBitcodeToMemoryBuffer;
@@ -146,17 +159,21 @@ methods! { Value:
     replace_uses(with: Value) = LLVMReplaceAllUsesWith;
     operand(place: c_uint) -> Value = LLVMGetOperand;
     count_operands() -> c_int = LLVMGetNumOperands;
+    set_operand(place: c_uint, value: Value) = LLVMSetOperand;
+    as_constant() -> Option<Value> = LLVMIsAConstant;
     as_metadata() -> Metadata = LLVMValueAsMetadata;
     as_function() -> Option<Value> = LLVMIsAFunction;
     as_global() -> Option<Value> = LLVMIsAGlobalValue;
     as_instruction() -> Option<Value> = LLVMIsAInstruction;
     as_integer() -> Option<Value> = LLVMIsAConstantInt;
+    as_real() -> Option<Value> = LLVMIsAConstantFP;
     as_assembly() -> Option<Value> = LLVMIsAInlineAsm;
     as_memcpy() -> Option<Value> = LLVMIsAMemCpyInst;
     as_data() -> Option<Value> = LLVMIsAConstantDataArray;
     holds_bytes() -> Flag = LLVMIsConstantString;
     raw_string(len: &mut usize) -> *const c_char = LLVMGetAsString;
     integer_value() -> u64 = LLVMConstIntGetZExtValue;
+    real_value(is_rounded: &mut Flag) -> f64 = LLVMConstRealGetDouble;
     cast_address_space(to: Type) -> Value = LLVMConstAddrSpaceCast;
     raw_assembly(len: &mut usize) -> *const c_char = LLVMGetInlineAsmAsmString;
     has_side_effects() -> Flag = LLVMGetInlineAsmHasSideEffects;
@@ -180,6 +197,7 @@ methods! { Value:
     calling_convention() -> c_uint = LLVMGetFunctionCallConv;
     subprogram() -> Option<Metadata> = LLVMGetSubprogram;
     parameter_count() -> c_uint = LLVMCountParams;
+    parameter(place: c_uint) -> Value = LLVMGetParam;
     first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
     attribute(place: c_uint, kind: c_uint) -> Option<Attribute> = LLVMGetEnumAttributeAtIndex;
     add_attribute(place: c_uint, attribute: Attribute) = LLVMAddAttributeAtIndex;
@@ -196,6 +214,8 @@ methods! { Value:
     set_location(location: Metadata) = LLVMInstructionSetDebugLoc;
     fast_math() -> c_uint = LLVMGetFastMathFlags;
     set_fast_math(flags: c_uint) = LLVMSetFastMathFlags;
+    float_predicate() -> Predicate = LLVMGetFCmpPredicate;
+    set_no_signed_wrap(flag: Flag) = LLVMSetNSW;
     ordering() -> Ordering = LLVMGetOrdering;
     set_ordering(ordering: Ordering) = LLVMSetOrdering;
     is_single_thread() -> Flag = LLVMIsAtomicSingleThread;
@@ -220,6 +240,12 @@ methods! { Type:
     address_space() -> c_uint = LLVMGetPointerAddressSpace;
     array(len: u64) -> Type = LLVMArrayType2;
     vector(len: c_uint) -> Type = LLVMVectorType;
+    integer_bits() -> c_uint = LLVMGetIntTypeWidth;
+    function(parameters: *const Type, count: c_uint, variadic: Flag) -> Type = LLVMFunctionType;
+    assembly(
+        text: *const u8, len: usize, constraints: *const u8, constraints_len: usize, side_effects: Flag,
+        aligns_stack: Flag, dialect: c_uint, throws: Flag
+    ) -> Value = LLVMGetInlineAsm;
     undefined() -> Value = LLVMGetUndef;
     constant(value: u64, signed: Flag) -> Value = LLVMConstInt;
 }
@@ -229,6 +255,7 @@ methods! { Builder:
     move_before(instruction: Value) = LLVMPositionBuilderBefore;
     load(kind: Type, from: Value, name: Text) -> Value = LLVMBuildLoad2;
     store(value: Value, to: Value) -> Value = LLVMBuildStore;
+    cast_integer(value: Value, to: Type, signed: Flag, name: Text) -> Value = LLVMBuildIntCast2;
     fence(ordering: Ordering, single_thread: Flag, name: Text) -> Value = LLVMBuildFence;
     call(kind: Type, function: Value, arguments: *const Value, count: c_uint, name: Text) -> Value = LLVMBuildCall2;
 }
@@ -261,7 +288,7 @@ methods! { Buffer:
 
 methods! { Use: next() -> Option<Use> = LLVMGetNextUse; user() -> Value = LLVMGetUser; }
 methods! { Diagnostic: severity() -> c_int = LLVMGetDiagInfoSeverity; description() -> *const c_char = LLVMGetDiagInfoDescription; }
-methods! { Attribute: value() -> u64 = LLVMGetEnumAttributeValue; }
+methods! { Attribute: value() -> u64 = LLVMGetEnumAttributeValue; kind() -> Type = LLVMGetTypeAttributeValue; }
 methods! { Failure: message() -> *const c_char = LLVMGetErrorMessage; }
 methods! { PassOptions: dispose() = LLVMDisposePassBuilderOptions; }
-methods! { Layout: dispose() = LLVMDisposeTargetData; }
+methods! { Layout: dispose() = LLVMDisposeTargetData; size_of(kind: Type) -> u64 = LLVMABISizeOfType; }

@@ -15,7 +15,10 @@ use std::{
     sync::OnceLock,
 };
 
-pub use api::{Block, Builder, Context, Linkage, Machine, Metadata, Module, Opcode, Ordering, Type, TypeKind, Value};
+pub use api::{
+    Block, Builder, Context, Flag, Linkage, Machine, Metadata, Module, Opcode, Ordering, Predicate, Type, TypeKind,
+    Value,
+};
 use libloading::Library;
 pub use value::FUNCTION;
 

@@ -104,6 +104,10 @@ impl Module {
         self.absorb(other);
     }
 
+    pub fn size_of(self, kind: Type) -> u64 {
+        self.layout().size_of(kind)
+    }
+
     pub fn bitcode(self) -> Vec<u8> {
         self.write_bitcode().into_bytes()
     }
@@ -157,6 +161,23 @@ impl Builder {
 
     pub fn add_fence(self, ordering: Ordering) {
         self.fence(ordering, Flag::NO, c"".into());
+    }
+
+    /// Cuts an integer, or extends it with zeros.
+    pub fn resize(self, integer: Value, to: Type) -> Value {
+        self.cast_integer(integer, to, Flag::NO, c"".into())
+    }
+
+    /// Inline PTX that only computes `$0` from `$1`. Both have `operand`'s type: a float, or 32 bits of integer.
+    pub fn add_assembly(self, text: &str, operand: Value) -> Value {
+        let register = operand.kind().float_bits().map_or('r', |bits| if bits == 32 { 'f' } else { 'd' });
+        let (kind, rules) = (operand.kind().function(&operand.kind(), 1, Flag::NO), format!("={register},{register}"));
+        let code =
+            kind.assembly(text.as_ptr(), text.len(), rules.as_ptr(), rules.len(), Flag::NO, Flag::NO, 0, Flag::NO);
+        let call = self.call(kind, code, &operand, 1, c"".into());
+        // As a plain flag, `memory` means that it touches none. Loads and stores can then still merge across it.
+        ["memory", "nounwind", "willreturn"].into_iter().for_each(|flag| call.set_call_flag(flag, true));
+        call
     }
 
     pub fn add_call(self, function: Value, arguments: &[Value]) -> Value {

@@ -3,7 +3,7 @@
 use std::iter::successors;
 
 use super::{
-    Block, Context, Metadata, Type, Value,
+    Block, Context, Metadata, Type, TypeKind, Value,
     api::{self, Flag},
     bytes, text,
 };
@@ -72,6 +72,10 @@ impl Value {
         self.as_integer().map(Value::integer_value)
     }
 
+    pub fn as_float(self) -> Option<f64> {
+        self.as_real().map(|real| real.real_value(&mut { Flag::NO }))
+    }
+
     pub fn assembly_text(self) -> String {
         let mut len = 0;
         String::from_utf8_lossy(bytes(self.raw_assembly(&mut len), len)).into_owned()
@@ -109,6 +113,10 @@ impl Value {
     /// The number in a function's attribute, which is 0 for a plain flag.
     pub fn attribute_value(self, place: u32, name: &str) -> Option<u64> {
         self.attribute(place, kind(name)).map(|attribute| attribute.value())
+    }
+
+    pub fn type_attribute(self, place: u32, name: &str) -> Option<Type> {
+        self.attribute(place, kind(name)).map(|attribute| attribute.kind())
     }
 
     pub fn add_flag(self, name: &str) {
@@ -158,6 +166,20 @@ impl Block {
 }
 
 impl Type {
+    /// The width of an integer type.
+    pub fn bits(self) -> Option<u32> {
+        (self.category() == TypeKind::INTEGER).then(|| self.integer_bits())
+    }
+
+    /// The width of `f32` or `f64`.
+    pub fn float_bits(self) -> Option<u32> {
+        match self.category() {
+            TypeKind::FLOAT => Some(32),
+            TypeKind::DOUBLE => Some(64),
+            _ => None,
+        }
+    }
+
     pub fn number(self, value: u64) -> Value {
         self.constant(value, Flag::NO)
     }

@@ -43,8 +43,8 @@ pub const CUDA_STD: &[Fix] = fixes! {
     "atomic.rs", "a system atomic has device scope", "SystemAtomicF32, 4, device" => "SystemAtomicF32, 4, system";
     "atomic.rs", "a system atomic has device scope", "SystemAtomicF64, 8, device" => "SystemAtomicF64, 8, system";
     "mem.rs", "`malloc` aligns to 16 bytes and no more",
-        "malloc(layout.size()) as *mut u8"
-        => "if layout.align() > 16 { core::ptr::null_mut() } else { malloc(layout.size()).cast() }";
+        "malloc(layout.size()) as *mut u8" => "crate::support::allocate(layout)";
+    "mem.rs", "`malloc` aligns to 16 bytes and no more", "free(ptr as *mut _)" => "crate::support::release(ptr, _layout)";
     "io.rs", "`print!` uses its text as a format, so a % reads arguments that are not there",
         "vprintf(cstring.as_ptr(), ::core::ptr::null_mut())"
         => "vprintf(b\"%s\\0\".as_ptr(), [cstring.as_ptr()].as_ptr().cast())";

@@ -1,11 +1,12 @@
 //! Added to `cuda_std`: what its fixes call.
 
 use core::{
+    alloc::Layout,
     panic::PanicInfo,
     sync::atomic::{AtomicU32, Ordering},
 };
 
-use crate::{cfg::ComputeCapability, io::__assertfail, thread};
+use crate::{cfg::ComputeCapability, io::__assertfail, mem, thread};
 
 unsafe extern "C" {
     /// The back end replaces a call with the compute capability of the kernel's target, such as 75.
@@ -17,6 +18,35 @@ unsafe extern "C" {
 #[inline(always)]
 pub fn capability() -> ComputeCapability {
     if __warpsmith_capability() >= 80 { ComputeCapability::Compute80 } else { ComputeCapability::Compute75 }
+}
+
+const MALLOC_ALIGNMENT: usize = 16;
+
+/// For more alignment than `malloc`'s, it takes a larger block, and keeps that block's address just below the result.
+#[inline]
+pub fn allocate(layout: Layout) -> *mut u8 {
+    let slack = if layout.align() > MALLOC_ALIGNMENT { layout.align() } else { 0 };
+    // SAFETY: the result is from 16 to `slack` bytes into the block, which leaves room both below and above it.
+    unsafe {
+        let block = mem::malloc(layout.size() + slack).cast::<u8>();
+        if slack == 0 || block.is_null() {
+            return block;
+        }
+        let aligned = block.add(slack - block.addr() % slack);
+        aligned.cast::<*mut u8>().sub(1).write(block);
+        aligned
+    }
+}
+
+/// # Safety
+/// [`allocate`] must have given `pointer` for this layout.
+#[inline]
+pub unsafe fn release(pointer: *mut u8, layout: Layout) {
+    // SAFETY: this is where `allocate` left the block's address.
+    unsafe {
+        let block = if layout.align() > MALLOC_ALIGNMENT { pointer.cast::<*mut u8>().sub(1).read() } else { pointer };
+        mem::free(block.cast());
+    }
 }
 
 /// The first panic of a launch. It lies in the host's memory, as nothing on the GPU can be read after a trap.

@@ -40,3 +40,32 @@ fn each_integer_atomic_does_what_its_name_says() {
     let low = i64::from(u32::MAX);
     assert_eq!(bench.read(&cells), [501, -491, -31, 31, !low, low << 8 | 5, low ^ 5, -9, 37, -27, 77]);
 }
+
+#[test]
+fn atomics_in_local_variables_give_the_cpus_answers() {
+    let bench = Bench::new();
+    let mut output = bench.zeros(1);
+    for x in [1, 40, 0xfedc_ba98_8654_b290] {
+        bench.run(local_integers(), 1, (x, &mut output));
+        assert_eq!(bench.read(&output), [update_locals(x)]);
+    }
+    let mut byte = bench.zeros(1);
+    bench.run(lone_local_byte(), 1, (&mut byte,));
+    assert_eq!(bench.read(&byte), [11]);
+}
+
+#[test]
+fn one_atomic_instruction_can_reach_local_memory_in_some_lanes_and_global_in_others() {
+    let bench = Bench::new();
+    let (mut shared, mut own) = (bench.zeros(1), bench.zeros(4));
+    bench.run(local_or_global(), 4, (&mut shared, &mut own));
+    assert_eq!((bench.read(&shared), bench.read(&own)), (vec![4.0], vec![0.5, 0.5, 2.5, 0.5]));
+}
+
+#[test]
+fn an_atomic_byte_may_be_the_last_of_five() {
+    let bench = Bench::new();
+    let mut bytes = bench.upload(&[0, 1, 2, 3, 4]);
+    bench.run(count_in_bytes(), 50, (&mut bytes,));
+    assert_eq!(bench.read(&bytes), [228, 229, 230, 231, 232]);
+}

@@ -124,3 +124,10 @@ fn a_kernel_that_prints_is_warned_of_the_cost() {
     let build = build("prints", "");
     assert!(build.succeeded && build.stdout.contains("cargo::warning=kernel `chatty`: it prints"), "{}", build.stderr);
 }
+
+#[test]
+fn more_memory_than_a_gpu_allows_fails_the_build_and_not_the_load() {
+    build("too-much-constant", "").fails_with(&["kernel `look_up`", "80000 bytes of constant memory", "65536"]);
+    build("too-much-shared", "").fails_with(&["kernel `hoard`", "52000 bytes of static shared memory", "dynamic"]);
+    build("too-many-parameters", "").fails_with(&["kernel `burdened`", "4816 bytes of parameters", "as a slice"]);
+}

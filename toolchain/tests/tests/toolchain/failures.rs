@@ -6,18 +6,25 @@ use warpsmith_test_kernels::failures::*;
 use crate::Bench;
 
 /// A fault ends CUDA for the whole process, so the test that calls this runs again in a process of its own.
-fn expect_fault(launch: impl FnOnce(&Bench) -> warpsmith::Result<()>, line: u32, parts: &[&str]) {
+pub fn alone(body: impl FnOnce()) {
     if env::var_os("ALONE").is_none() {
         let (program, test) = (env::current_exe().unwrap(), thread::current().name().unwrap().to_owned());
         let output = Command::new(program).args(["--exact", &test]).env("ALONE", "1").output().unwrap();
         let report = String::from_utf8_lossy(&output.stdout);
         return assert!(report.contains("1 passed"), "{report}");
     }
-    let Err(Error::Fault(fault)) = launch(&Bench::new()) else { panic!("the kernel did not fault") };
-    let (message, place) = (fault.to_string(), format!("toolchain/test-kernels/src/failures.rs:{}", FIRST_LINE + line));
-    for part in parts.iter().chain([&place.as_str()]) {
-        assert!(message.contains(part), "`{part}` is not in: {message}");
-    }
+    body();
+}
+
+fn expect_fault(launch: impl FnOnce(&Bench) -> warpsmith::Result<()>, line: u32, parts: &[&str]) {
+    alone(|| {
+        let Err(Error::Fault(fault)) = launch(&Bench::new()) else { panic!("the kernel did not fault") };
+        let (message, place) =
+            (fault.to_string(), format!("toolchain/test-kernels/src/failures.rs:{}", FIRST_LINE + line));
+        for part in parts.iter().chain([&place.as_str()]) {
+            assert!(message.contains(part), "`{part}` is not in: {message}");
+        }
+    });
 }
 
 #[test]

@@ -9,12 +9,14 @@ mod failures;
 mod floats;
 mod libm;
 mod memory;
+mod miscompiles;
 mod offline;
 mod project;
 mod safety;
 mod settings;
 mod signatures;
 mod speed;
+mod stack;
 mod threads;
 
 use bytemuck::Pod;

@@ -80,3 +80,21 @@ fn pointers_know_their_address_spaces() {
     bench.run(address_spaces(), 1, (&mut output,));
     assert_eq!(bench.read(&output), [1, 0, 1, 1]);
 }
+
+#[test]
+fn a_packed_static_can_hold_references() {
+    let bench = Bench::new();
+    let mut output = bench.zeros(1);
+    for (place, expected) in [(0usize, 20 << 24), (1, 51)] {
+        bench.run(read_packed(), 1, (place, &mut output));
+        assert_eq!(bench.read(&output), [expected]);
+    }
+}
+
+#[test]
+fn a_box_has_its_types_alignment_and_is_freed() {
+    let bench = Bench::new();
+    let mut output = bench.zeros(100);
+    bench.run(aligned_boxes(), 1, (&mut output,));
+    assert_eq!(bench.read(&output), Vec::from_iter((0..100).map(|round| [0, round])));
+}

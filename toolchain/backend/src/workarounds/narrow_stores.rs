@@ -4,9 +4,6 @@
 //! to an integer instead, so `x.to_bits() as u8` stores `x as u8`. LLVM has one class of register for floats and
 //! integers, and so prints that form. A `cvt` to the store's own width is assembled rightly.
 
-/// The text is part of the key to cached PTX.
-pub const SOURCE: &str = include_str!("narrow_stores.rs");
-
 /// `line` with each register that is wider than its store first cut to size, or `None` if it has no such register.
 pub fn rewrite(line: &str) -> Option<String> {
     let (store, values) = line.trim().strip_suffix(';')?.split_once("],")?;
