@@ -1,15 +1,18 @@
 //! Faults of LLVM and of ptxas that plain Rust can reach. `toolchain/fuzz` looks for more.
 
+use std::sync::LazyLock;
+
 use warpsmith_device::{Kernel, Output};
 use warpsmith_test_kernels::miscompiles::*;
 
 use crate::{Bench, count, ptx};
 
 fn value(kernel: Kernel<(u64, u64, Output<u64>)>, a: u64, b: u64) -> u64 {
-    let bench = Bench::new();
-    let mut output = bench.zeros(1);
-    bench.run(kernel, 1, (a, b, &mut output));
-    bench.read(&output)[0]
+    // Opening a GPU can take a second.
+    static BENCH: LazyLock<Bench> = LazyLock::new(Bench::new);
+    let mut output = BENCH.zeros(1);
+    BENCH.run(kernel, 1, (a, b, &mut output));
+    BENCH.read(&output)[0]
 }
 
 #[test]
