@@ -56,6 +56,7 @@ impl<P> fmt::Debug for Kernel<P> {
 /// Unlike `TypeId::of`, this asks for no `'static` bound, which the kernel's own bounds may not give.
 #[doc(hidden)]
 #[cfg(not(target_os = "cuda"))]
+#[inline]
 pub fn same_type<A: ?Sized, B: ?Sized>() -> bool {
     typeid::of::<A>() == typeid::of::<B>()
 }

@@ -124,6 +124,18 @@ impl Stream {
         default: Config,
         mut launch: impl FnMut(&Config) -> Result<R>,
     ) -> Result<R> {
+        let mut result = None;
+        self.run_configured((op, dtype, size), default, &mut |config| launch(config).map(|it| result = Some(it)))?;
+        Ok(result.expect("only a launch succeeds"))
+    }
+
+    /// Not generic, so that an op's `launch` is compiled once and not into every arm.
+    fn run_configured(
+        &self,
+        (op, dtype, size): (&str, DType, Size),
+        default: Config,
+        launch: &mut dyn FnMut(&Config) -> Result<()>,
+    ) -> Result<()> {
         match &self.policy {
             Policy::Default => launch(&default),
             Policy::Fixed(config) => launch(config),

@@ -12,15 +12,18 @@
 //! # Ok::<(), warpsmith::Error>(())
 //! ```
 //!
-//! The ops need the default feature `ops`. Without it, a project compiles only its own kernels.
+//! The default feature `ops` gives every built-in op. Without it, a project compiles only its own kernels and the
+//! families that it names: `vector`, `matrix` (or only its `matmul`), `reduction`, `raytrace`, `texture`, `nbody` and
+//! `lessons`.
 
 mod config;
 mod error;
 mod expression;
 mod instruments;
 pub mod op;
-#[cfg(feature = "ops")]
+#[cfg(feature = "any-family")]
 mod ops;
+mod parallel;
 mod runtime;
 mod skeleton;
 pub mod streamed;
@@ -30,6 +33,6 @@ pub use config::Config;
 pub use cust;
 pub use error::{DriverError, Error, Result};
 pub use expression::{Values, Views};
-#[cfg(feature = "ops")]
+#[cfg(feature = "any-family")]
 pub use ops::*;
 pub use runtime::*;

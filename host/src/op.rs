@@ -14,7 +14,7 @@ mod variant;
 pub use case::{Case, Expected, Picture, Verdict, Work};
 pub use check::{Checked, Depth, Outcome};
 pub use problem::{Input, Problem, Size, Storage};
-#[cfg(feature = "ops")]
+#[cfg(any(feature = "matmul", feature = "reduction"))]
 pub(crate) use scalar::sum_tolerance;
 pub use scalar::{DType, Scalar, random};
 pub use variant::Variant;

@@ -1,50 +1,70 @@
-//! The built-in ops, one module for each family of kernels.
+//! The built-in ops, one module and one cargo feature for each family of kernels.
 
+// A build with only some families needs only some of what they share.
+#![cfg_attr(not(feature = "ops"), allow(dead_code, unused_imports, unused_macros))]
+
+#[cfg(feature = "lessons")]
 pub mod lesson;
 pub mod matrix;
+#[cfg(feature = "nbody")]
 pub mod nbody;
+#[cfg(feature = "raytrace")]
 pub mod raytrace;
+#[cfg(feature = "reduction")]
 pub mod reduction;
+#[cfg(feature = "texture")]
 pub mod texture;
+#[cfg(feature = "vector")]
 pub mod vector;
 
 use crate::Program;
 use crate::op::{DType, Op, Scalar};
-use rayon::prelude::*;
+use crate::parallel::{CPU_CHUNK, in_chunks};
 
 pub(crate) static KERNELS: Program = crate::include_kernels!();
 
-/// Every built-in op, by family.
+/// Every built-in op of the families that are compiled, by family.
 pub fn built_in() -> Vec<Op> {
-    vec![
-        vector::describe_add(),
-        vector::describe_mul(),
-        vector::describe_axpy(),
-        matrix::add::describe(),
-        matrix::transpose::describe(),
-        matrix::matmul::describe::matmul(),
-        matrix::matmul::describe::describe(matrix::Precision::Tf32),
-        matrix::matmul::describe::describe(matrix::Precision::Split),
-        matrix::matvec::describe(),
-        reduction::describe::sum(),
-        reduction::describe::dot(),
-        reduction::describe::min(),
-        reduction::describe::max(),
-        reduction::describe::argmax(),
-        reduction::scan::describe::<false>(),
-        reduction::scan::describe::<true>(),
-        reduction::histogram::describe(),
-        reduction::axis::describe::<false>(),
-        reduction::axis::describe::<true>(),
-        raytrace::flat::describe(),
-        raytrace::lit::describe(),
-        texture::heat::describe(),
-        texture::resample::describe_resize(),
-        texture::resample::describe_rotate(),
-        texture::color::describe(),
-        texture::volume::describe(),
-        nbody::describe(),
-    ]
+    let families: Vec<Vec<Op>> = vec![
+        #[cfg(feature = "vector")]
+        vec![vector::describe_add(), vector::describe_mul(), vector::describe_axpy()],
+        #[cfg(feature = "matrix")]
+        vec![matrix::add::describe(), matrix::transpose::describe()],
+        #[cfg(feature = "matmul")]
+        vec![
+            matrix::matmul::describe::matmul(),
+            matrix::matmul::describe::describe(matrix::Precision::Tf32),
+            matrix::matmul::describe::describe(matrix::Precision::Split),
+        ],
+        #[cfg(feature = "matrix")]
+        vec![matrix::matvec::describe()],
+        #[cfg(feature = "reduction")]
+        vec![
+            reduction::describe::sum(),
+            reduction::describe::dot(),
+            reduction::describe::min(),
+            reduction::describe::max(),
+            reduction::describe::argmax(),
+            reduction::scan::describe::<false>(),
+            reduction::scan::describe::<true>(),
+            reduction::histogram::describe(),
+            reduction::axis::describe::<false>(),
+            reduction::axis::describe::<true>(),
+        ],
+        #[cfg(feature = "raytrace")]
+        vec![raytrace::flat::describe(), raytrace::lit::describe()],
+        #[cfg(feature = "texture")]
+        vec![
+            texture::heat::describe(),
+            texture::resample::describe_resize(),
+            texture::resample::describe_rotate(),
+            texture::color::describe(),
+            texture::volume::describe(),
+        ],
+        #[cfg(feature = "nbody")]
+        vec![nbody::describe()],
+    ];
+    families.into_iter().flatten().collect()
 }
 
 /// An element type of the built-in ops: `f32`, `f64`, `i32`, `u32` or `i64`.
@@ -72,12 +92,3 @@ macro_rules! for_elements {
     };
 }
 use for_elements;
-
-/// The most elements that a CPU form gives one thread at a time. Whole chunks let the compiler vectorise.
-const CPU_CHUNK: usize = 1 << 14;
-
-/// Runs `fill(first index, chunk)` over `output` on rayon's pool.
-fn in_chunks<T: Send>(output: &mut [T], chunk: usize, fill: &(dyn Fn(usize, &mut [T]) + Sync)) {
-    let chunk = chunk.max(1);
-    output.par_chunks_mut(chunk).enumerate().for_each(|(index, output)| fill(index * chunk, output));
-}

@@ -6,11 +6,15 @@
 //!
 //! Every function here returns when its result is complete. If it fails, part of its output may have been written.
 
-#[cfg(feature = "ops")]
-mod ops;
+#[cfg(feature = "reduction")]
+mod reduction;
+#[cfg(feature = "vector")]
+mod vector;
 
-#[cfg(feature = "ops")]
-pub use ops::{add, argmax, axpy, dot, max, min, mul, sum};
+#[cfg(feature = "reduction")]
+pub use reduction::{argmax, dot, max, min, sum};
+#[cfg(feature = "vector")]
+pub use vector::{add, axpy, mul};
 
 use crate::error::require;
 use crate::runtime::{lock, on_threads};

@@ -1,17 +1,24 @@
-//! Warpsmith's built-in GPU kernels, one module for each family.
+//! Warpsmith's built-in GPU kernels, one module and one cargo feature for each family.
 //!
 //! Each op has a textbook form, to read and to compare with, and a tuned one. The `warpsmith` crate launches them.
 
 #![no_std]
 
 // `cuda_std::println!` formats on the heap.
+#[cfg(feature = "lessons")]
 extern crate alloc;
 
 pub mod float;
+#[cfg(feature = "lessons")]
 pub mod lessons;
 pub mod matrix;
+#[cfg(feature = "nbody")]
 pub mod nbody;
+#[cfg(feature = "raytrace")]
 pub mod raytrace;
+#[cfg(feature = "reduction")]
 pub mod reduction;
+#[cfg(feature = "texture")]
 pub mod texture;
+#[cfg(feature = "vector")]
 pub mod vector;

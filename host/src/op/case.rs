@@ -9,7 +9,7 @@ use super::{Problem, Scalar};
 use crate::instruments::PACK;
 use crate::{Buffer, Result, Stream, View, ViewMut};
 use accepted::Accepted;
-use reference::Reference;
+use reference::{Expectation, Reference};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::Range;
@@ -48,8 +48,9 @@ pub struct Picture {
     pub rgba: Vec<u8>,
 }
 
-type Run = dyn FnMut(&Stream, ViewMut<'_, u8>) -> Result<()> + Send;
+type Run<T = u8> = dyn FnMut(&Stream, ViewMut<'_, T>) -> Result<()> + Send;
 type Reset = dyn Fn(&Stream, ViewMut<'_, u8>) -> Result<()> + Send;
+type OnCpu<T> = dyn Fn(&mut [T]) + Send;
 type Paint = dyn Fn(&Stream, View<'_, u8>) -> Result<Picture> + Send;
 
 /// One problem, ready to run any number of times in any [`Config`](crate::Config).
@@ -74,8 +75,19 @@ impl Case {
         stream: &Stream,
         problem: Problem,
         (len, work): (usize, Work),
-        mut run: impl FnMut(&Stream, ViewMut<'_, T>) -> Result<()> + Send + 'static,
+        run: impl FnMut(&Stream, ViewMut<'_, T>) -> Result<()> + Send + 'static,
         expected: impl Fn(usize) -> Expected<T> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::of_boxes(stream, problem, (len, work), Box::new(run), Box::new(expected))
+    }
+
+    /// Compiled once for each type, and not for each op too.
+    fn of_boxes<T: Scalar>(
+        stream: &Stream,
+        problem: Problem,
+        (len, work): (usize, Work),
+        mut run: Box<Run<T>>,
+        expected: Box<Expectation<T>>,
     ) -> Result<Self> {
         let start = GUARD + problem.offset() * size_of::<T>();
         let output = start..len.saturating_mul(size_of::<T>()).saturating_add(start);
@@ -109,11 +121,12 @@ impl Case {
 
     /// Gives the op as one would write it for the CPU, in parallel through rayon, to be timed beside the GPU.
     pub fn with_cpu<T: Scalar>(self, cpu: impl Fn(&mut [T]) + Send + 'static) -> Self {
-        let (len, mut output) = (self.output.len() / size_of::<T>(), Vec::new());
-        let cpu = move || {
-            output.resize(len, T::zeroed());
-            cpu(std::hint::black_box(&mut output));
-        };
+        self.with_boxed_cpu(Box::new(cpu))
+    }
+
+    fn with_boxed_cpu<T: Scalar>(self, cpu: Box<OnCpu<T>>) -> Self {
+        let (len, mut output) = (self.output.len() / size_of::<T>(), None);
+        let cpu = move || cpu(std::hint::black_box(output.get_or_insert_with(|| bytemuck::zeroed_vec(len))));
         Self { cpu: Some(Box::new(cpu)), ..self }
     }
 
@@ -192,7 +205,7 @@ impl fmt::Debug for Case {
     }
 }
 
-#[cfg(all(test, feature = "ops"))]
+#[cfg(all(test, feature = "any-family"))]
 mod tests {
     use crate::Device;
 

@@ -182,11 +182,11 @@ impl<T: Scalar> Input<T> {
     }
 
     /// Turns a new random matrix into one that is worth looking at: `paint` takes a row, a column and the value there.
-    #[cfg(feature = "ops")]
+    #[cfg(any(feature = "nbody", feature = "texture"))]
     pub(crate) fn painted(mut self, stream: &Stream, paint: &(dyn Fn(usize, usize, T) -> T + Sync)) -> Result<Self> {
-        use rayon::prelude::*;
         assert_eq!(self.order, Order::RowMajor);
-        Arc::make_mut(&mut self.values).par_chunks_mut(self.stride.max(1)).enumerate().for_each(|(row, values)| {
+        crate::parallel::in_chunks(Arc::<Vec<T>>::make_mut(&mut self.values), self.stride, &|first, values| {
+            let row = first / self.stride;
             values.iter_mut().enumerate().for_each(|(column, value)| *value = paint(row, column, *value));
         });
         let buffer = Arc::get_mut(&mut self.buffer).expect("a new input has no clones");

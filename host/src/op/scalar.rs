@@ -1,9 +1,9 @@
 //! The number types that ops are checked in, by name and by type.
 
 use crate::Error;
+use crate::parallel::{CPU_CHUNK, in_chunks};
 use bytemuck::Pod;
 use half::{bf16, f16};
-use rayon::prelude::*;
 use std::fmt;
 use std::str::FromStr;
 
@@ -96,9 +96,13 @@ impl FromStr for DType {
 
 /// `len` pseudo-random values that depend only on `seed`: floats from −1 to 1, and integers over their whole range.
 pub fn random<T: Scalar>(seed: u64, len: usize) -> Vec<T> {
-    let start = mix(seed);
-    let value = |index: usize| T::from_random_bits(mix(start.wrapping_add(index as u64)));
-    (0..len).into_par_iter().with_min_len(1 << 14).map(value).collect()
+    let (start, mut values) = (mix(seed), bytemuck::zeroed_vec(len));
+    in_chunks(&mut values, CPU_CHUNK, &|first, values| {
+        for (value, index) in values.iter_mut().zip(first as u64..) {
+            *value = T::from_random_bits(mix(start.wrapping_add(index)));
+        }
+    });
+    values
 }
 
 /// SplitMix64 as a function of its counter, so that every element can be made apart.
@@ -115,7 +119,7 @@ fn mix(counter: u64) -> u64 {
 /// The worst-case bound, len · ε · Σ|x|, would exceed the sum itself. Roundings are instead independent, and each is at
 /// most ε/2 of a running total that grows as a random walk, so their standard deviation is below ε · √(chain · Σx²) / 4,
 /// where `chain` counts the terms added in a row. This allows sixteen of those, and chains of up to 2¹⁶.
-#[cfg(feature = "ops")]
+#[cfg(any(feature = "matmul", feature = "reduction"))]
 pub(crate) fn sum_tolerance<T: Scalar>(len: usize, squares: f64) -> f64 {
     4.0 * T::EPSILON * (len.min(1 << 16) as f64 * squares).sqrt()
 }

@@ -1,13 +1,21 @@
 //! Matrices, row- or column-major, whole or in part.
 
+#[cfg(feature = "matrix")]
 pub(super) mod add;
+#[cfg(feature = "matmul")]
 pub(super) mod matmul;
+#[cfg(feature = "matrix")]
 pub(super) mod matvec;
+#[cfg(any(feature = "matrix", feature = "texture"))]
 pub(super) mod transpose;
 
+#[cfg(feature = "matrix")]
 pub use add::add;
+#[cfg(feature = "matmul")]
 pub use matmul::{Factor, Gemm, Precision, matmul};
+#[cfg(feature = "matrix")]
 pub use matvec::matvec;
+#[cfg(feature = "matrix")]
 pub use transpose::transpose;
 
 use super::ELEMENTS;

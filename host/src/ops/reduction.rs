@@ -127,6 +127,7 @@ fn select<T: Element, F: Fold<T>>(
     reduce::<T, F>(stream, op, input, result)
 }
 
+#[inline(never)]
 fn reduce<T: Element, F: Fold<T>>(
     stream: &Stream,
     op: &str,

@@ -81,6 +81,7 @@ impl<P> Forms<P> {
     }
 }
 
+#[inline(never)]
 fn binary<T: Element>(
     stream: &Stream,
     op: &str,

@@ -46,14 +46,18 @@ impl Context {
 
     /// Makes driver calls with this context current. After a kernel's fault, any failure names that fault.
     pub(crate) fn call<T>(&self, calls: impl FnOnce() -> CudaResult<T>) -> Result<T> {
-        CurrentContext::set_current(&self.inner).and_then(|()| calls()).map_err(|error| match explain(error) {
+        CurrentContext::set_current(&self.inner).and_then(|()| calls()).map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: CudaError) -> Error {
+        match explain(error) {
             Error::Fault(mut fault) => {
                 let log = fault.log.take().or_else(|| self.panics.as_ref()?.report());
                 fault.log = log.or_else(|| self.stack.suspicion(&fault));
                 self.first_fault.get_or_init(|| Error::Fault(fault)).clone()
             }
             error => self.first_fault.get().cloned().unwrap_or(error),
-        })
+        }
     }
 
     /// Makes this context current before something of cust's is dropped, when a failure has nowhere to go.

@@ -16,7 +16,7 @@ pub(super) struct Pool {
     idle: Mutex<Vec<Buffer<u8>>>,
     counter: OnceLock<Buffer<u32>>,
     /// Idle textures of any type, oldest first.
-    #[cfg(feature = "ops")]
+    #[cfg(feature = "texture")]
     pub(super) textures: Mutex<Vec<Box<dyn std::any::Any + Send>>>,
 }
 

@@ -189,7 +189,7 @@ impl Stream {
     }
 
     /// Lends `work` a 2D texture with unspecified texels. The stream keeps it, so an op allocates only on its first call.
-    #[cfg(feature = "ops")]
+    #[cfg(feature = "texture")]
     pub(crate) fn with_scratch_texture<T: Texel>(
         &self,
         size: [usize; 2],

@@ -5,6 +5,7 @@ use super::resource::{Access, Resource};
 use crate::error::require;
 use crate::{Error, Result};
 use bytemuck::Pod;
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
@@ -45,13 +46,8 @@ impl<'a, T: Pod> View<'a, T> {
 
     /// The same bytes as elements of another type, if their number and alignment allow.
     pub fn cast<U: Pod>(self) -> Result<View<'a, U>> {
-        let (bytes, name) = (self.bytes(), std::any::type_name::<U>());
-        require!(
-            size_of::<U>() > 0 && bytes.is_multiple_of(size_of::<U>()),
-            "{bytes} bytes are no whole number of {name}"
-        );
-        require!(self.is_aligned_to(align_of::<U>()), "the view does not start at an address aligned for {name}");
-        Ok(View::from_parts(self.resource, self.address, bytes / size_of::<U>()))
+        let len = elements_in((self.address, self.bytes()), Layout::new::<U>(), std::any::type_name::<U>())?;
+        Ok(View::from_parts(self.resource, self.address, len))
     }
 
     /// Whether the first element's address is a multiple of `bytes`.
@@ -124,6 +120,16 @@ impl<'a, T: Pod> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         buffer.view_mut()
     }
+}
+
+/// How many elements of the type `name` so many bytes at this address hold.
+fn elements_in((address, bytes): (u64, usize), element: Layout, name: &str) -> Result<usize> {
+    require!(element.size() > 0 && bytes.is_multiple_of(element.size()), "{bytes} bytes are no whole number of {name}");
+    require!(
+        address.is_multiple_of(element.align() as u64),
+        "the view does not start at an address aligned for {name}"
+    );
+    Ok(bytes / element.size())
 }
 
 /// Resolves a range of `len` things, or says how it overruns them.

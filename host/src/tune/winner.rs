@@ -104,7 +104,7 @@ impl Stream {
     /// ops, pass `[]`.
     pub fn with_winners<'a>(&self, winners: Vec<Winner>, own_ptx: impl IntoIterator<Item = &'a str>) -> Self {
         let ptx = own_ptx.into_iter();
-        #[cfg(feature = "ops")]
+        #[cfg(feature = "any-family")]
         let ptx = ptx.chain(crate::ops::KERNELS.ptx().map(|ptx| -> &'a str { ptx }));
         self.with_policy(Policy::Tuned(Arc::new(Current::new(winners, self.device(), ptx))))
     }

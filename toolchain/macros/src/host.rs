@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{GenericParam, ItemFn, Visibility};
+use syn::{ConstParam, GenericArgument, GenericParam, Ident, ItemFn, TypeParam, Visibility};
 
 use crate::{Kernel, instances::Instance, parameters};
 
@@ -45,22 +45,46 @@ fn type_checks(kernel: &Kernel) -> TokenStream {
 }
 
 /// An expression that picks the entry compiled for the generic arguments in scope.
+///
+/// It compares each argument with each of its values once, and leaves the combinations to a function that is not generic.
+/// Otherwise every instance would be compiled with a test for every other.
 fn entry_name(kernel: &Kernel) -> TokenStream {
     let generics = &kernel.function.sig.generics.params;
-    let arm = |instance: &Instance, otherwise: TokenStream| {
+    let mut tests: Vec<TokenStream> = Vec::new();
+    let arm = |otherwise: TokenStream, instance: &Instance| {
         let entry = instance.entry.to_string();
-        let matches = generics.iter().zip(&instance.arguments).map(|(parameter, value)| match parameter {
-            GenericParam::Const(parameter) => {
-                let name = &parameter.ident;
-                quote!(::core::cmp::PartialEq::eq(&#name, &#value))
-            }
-            GenericParam::Type(parameter) => {
-                let name = &parameter.ident;
-                quote!(::warpsmith_device::handle::same_type::<#name, #value>())
-            }
-            GenericParam::Lifetime(_) => unreachable!("lifetimes are refused when the instances are listed"),
+        let matches = generics.iter().zip(&instance.arguments).map(|(parameter, value)| {
+            let test = is_equal(parameter, value);
+            let known = tests.iter().position(|other| other.to_string() == test.to_string());
+            flag(known.unwrap_or_else(|| {
+                tests.push(test);
+                tests.len() - 1
+            }))
         });
         quote!(if true #(&& #matches)* { ::core::option::Option::Some(#entry) } else #otherwise)
     };
-    kernel.instances.iter().rfold(quote!({ ::core::option::Option::None }), |rest, instance| arm(instance, rest))
+    let choice = kernel.instances.iter().rfold(quote!({ ::core::option::Option::None }), arm);
+    let flags = (0..tests.len()).map(flag);
+    quote!({
+        #[inline]
+        #[allow(clippy::too_many_arguments, clippy::fn_params_excessive_bools)]
+        const fn __entry(#(#flags: ::core::primitive::bool),*) -> ::core::option::Option<&'static ::core::primitive::str> {
+            #choice
+        }
+        __entry(#(#tests),*)
+    })
+}
+
+fn flag(place: usize) -> Ident {
+    format_ident!("__is{place}")
+}
+
+fn is_equal(parameter: &GenericParam, value: &GenericArgument) -> TokenStream {
+    match parameter {
+        GenericParam::Const(ConstParam { ident, .. }) => quote!(::core::cmp::PartialEq::eq(&#ident, &#value)),
+        GenericParam::Type(TypeParam { ident, .. }) => {
+            quote!(::warpsmith_device::handle::same_type::<#ident, #value>())
+        }
+        GenericParam::Lifetime(_) => unreachable!("lifetimes are refused when the instances are listed"),
+    }
 }

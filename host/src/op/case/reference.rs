@@ -1,8 +1,8 @@
 //! Comparing an output with the right answer.
 
 use crate::op::Scalar;
+use crate::parallel::of_chunks;
 use crate::{Result, Stream, View};
-use rayon::prelude::*;
 
 /// What one element of an output should be.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,12 +59,14 @@ pub(super) trait Reference: Send {
     fn judge(&self, stream: &Stream, output: View<'_, u8>) -> Result<Verdict>;
 }
 
-pub(super) fn new<T: Scalar>(expected: impl Fn(usize) -> Expected<T> + Send + Sync + 'static) -> Box<dyn Reference> {
-    Box::new(Elementwise { expected: Box::new(expected), samples: usize::MAX })
+pub(super) type Expectation<T> = dyn Fn(usize) -> Expected<T> + Send + Sync;
+
+pub(super) fn new<T: Scalar>(expected: Box<Expectation<T>>) -> Box<dyn Reference> {
+    Box::new(Elementwise { expected, samples: usize::MAX })
 }
 
 struct Elementwise<T> {
-    expected: Box<dyn Fn(usize) -> Expected<T> + Send + Sync>,
+    expected: Box<Expectation<T>>,
     samples: usize,
 }
 
@@ -98,11 +100,11 @@ impl<T: Scalar> Reference for Elementwise<T> {
     }
 
     fn judge(&self, stream: &Stream, output: View<'_, u8>) -> Result<Verdict> {
-        const CHUNK: usize = 4096;
         let actual = stream.download(output.cast::<T>()?)?;
-        let chunks = actual.par_chunks(CHUNK).enumerate();
-        let errors = chunks.map(|(chunk, values)| self.compare(chunk * CHUNK, values, actual.len()));
-        let worst = errors.reduce(|| Ok(0.0), |a, b| Ok(a?.max(b?)));
+        // A short output may have a costly reference, as a matrix's column sums do, so it too is cut into many chunks.
+        let (len, chunk) = (actual.len(), (actual.len() / 256).clamp(16, 4096));
+        let mut errors = of_chunks(len, chunk, &|range| self.compare(range.start, &actual[range], len));
+        let worst = errors.try_fold(0.0, |worst: f64, error| error.map(|error| worst.max(error)));
         Ok(worst.map_or_else(Verdict::wrong, |max_error| Verdict { max_error, mismatch: None }))
     }
 }

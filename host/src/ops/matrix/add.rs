@@ -8,6 +8,7 @@ use crate::{Config, Device, Launch, MatrixView, MatrixViewMut, Order, Result, St
 use warpsmith_kernels::matrix::add as kernels;
 
 /// Queues `sum = a + b`. Each matrix may have its own order and stride; gapless ones of one order are the fastest.
+#[inline(never)]
 pub fn add<T: Element>(
     stream: &Stream,
     a: MatrixView<'_, T>,

@@ -75,6 +75,7 @@ impl<T: Factor> Gemm<T> {
     }
 
     /// Queues the product.
+    #[inline(never)]
     pub fn run(
         &self,
         stream: &Stream,

@@ -9,6 +9,7 @@ use warpsmith_device::matrix::Layout;
 use warpsmith_kernels::matrix::transpose as kernels;
 
 /// Queues `to = fromᵀ`, which moves the elements. [`Matrix::transposed`](crate::Matrix::transposed) only relabels them.
+#[inline(never)]
 pub fn transpose<T: Element>(stream: &Stream, from: MatrixView<'_, T>, to: MatrixViewMut<'_, T>) -> Result<()> {
     let ((rows, columns), room) = (from.shape(), to.shape());
     require!(

@@ -34,6 +34,7 @@ pub fn column_sums<'a, T: Element>(
 }
 
 /// `sums` must have an element for each row, and `weights` one for each column.
+#[inline(never)]
 pub(crate) fn weighted_row_sums<T: Number + Scalar, S: Number + From<T>>(
     stream: &Stream,
     (op, size): (&str, [usize; 2]),

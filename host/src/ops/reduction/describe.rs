@@ -2,9 +2,10 @@
 
 use crate::op::{Case, Expected, Input, Op, Problem, Scalar, Variant, Work};
 use crate::ops::{CPU_CHUNK, ELEMENTS, Element, for_elements};
+use crate::parallel::of_chunks;
 use crate::skeleton::{BLOCKS, reduce_grids, reduce_variant};
 use crate::{Config, Device, Result, Stream, View, ViewMut};
-use rayon::prelude::*;
+use std::ops::Range;
 use warpsmith_device::Number;
 
 fn describe(name: &'static str, cases: fn(&Stream, Problem) -> Result<Case>) -> Op {
@@ -23,9 +24,10 @@ fn describe_selection(name: &'static str, cases: fn(&Stream, Problem) -> Result<
 pub(crate) fn sum() -> Op {
     fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         let input = input::<T>(stream, problem, 1)?;
-        let terms = input.clone();
+        let (x, on_cpu) = (input.clone(), input.clone());
         let run = move |stream: &Stream, result: ViewMut<'_, _>| super::sum_into(stream, input.view(), result);
-        sum_case::<T>(stream, problem, 1, run, move |i| (terms.values()[i].widen(), terms.values()[i].to_f64()))
+        let of_range = move |range: Range<usize>| total(on_cpu.values()[range].iter().map(|x| x.widen()));
+        sum_case(stream, problem, 1, Box::new(run), &|i| x.values()[i].to_f64(), Box::new(of_range))
     }
     describe("sum", for_elements!(case))
 }
@@ -33,19 +35,21 @@ pub(crate) fn sum() -> Op {
 pub(crate) fn dot() -> Op {
     fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         let (a, b) = (input::<T>(stream, problem, 1)?, input::<T>(stream, problem, 2)?);
-        let (x, y) = (a.clone(), b.clone());
+        let (x, y, on_cpu) = (a.clone(), b.clone(), [a.clone(), b.clone()]);
         let run = move |stream: &Stream, result: ViewMut<'_, _>| super::dot_into(stream, a.view(), b.view(), result);
-        sum_case::<T>(stream, problem, 2, run, move |i| {
-            let (x, y) = (x.values()[i], y.values()[i]);
-            (x.widen().times(y.widen()), x.to_f64() * y.to_f64())
-        })
+        let of_range = move |range: Range<usize>| {
+            let [a, b] = on_cpu.each_ref().map(|input| &input.values()[range.clone()]);
+            total(a.iter().zip(b).map(|(a, b)| a.widen().times(b.widen())))
+        };
+        let term = |i: usize| x.values()[i].to_f64() * y.values()[i].to_f64();
+        sum_case(stream, problem, 2, Box::new(run), &term, Box::new(of_range))
     }
     describe("dot", for_elements!(case))
 }
 
 pub(crate) fn min() -> Op {
     fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
-        let least = |values: &[T]| fold(values.len(), T::HIGHEST, |i| values[i], T::lesser);
+        let least = |values: &[T]| fold(values, T::HIGHEST, |least, x| if x < least { x } else { least });
         selection_case(stream, problem, |stream, input, result| super::min_into(stream, input, result), least)
     }
     describe_selection("min", for_elements!(case))
@@ -53,7 +57,8 @@ pub(crate) fn min() -> Op {
 
 pub(crate) fn max() -> Op {
     fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
-        selection_case(stream, problem, |stream, input, result| super::max_into(stream, input, result), greatest::<T>)
+        let greatest = |values: &[T]| fold(values, T::LOWEST, |most, x| if x > most { x } else { most });
+        selection_case(stream, problem, |stream, input, result| super::max_into(stream, input, result), greatest)
     }
     describe_selection("max", for_elements!(case))
 }
@@ -61,8 +66,9 @@ pub(crate) fn max() -> Op {
 pub(crate) fn argmax() -> Op {
     fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         let first_greatest = |values: &[T]| {
-            let greatest = greatest(values);
-            fold(values.len(), u64::MAX, |i| if values[i] == greatest { i as u64 } else { u64::MAX }, u64::min)
+            let first = |best: (usize, T), next: (usize, T)| if next.1 > best.1 { next } else { best };
+            let of_range = |range: Range<usize>| range.clone().zip(values[range].iter().copied()).reduce(first);
+            of_chunks(values.len(), CPU_CHUNK, &of_range).flatten().reduce(first).map_or(0, |(index, _)| index as u64)
         };
         selection_case(
             stream,
@@ -78,52 +84,37 @@ fn input<T: Element>(stream: &Stream, problem: Problem, seed: u64) -> Result<Inp
     problem.vector(stream, seed, problem.size.extents::<1>()?[0])
 }
 
-fn greatest<T: Element>(values: &[T]) -> T {
-    fold(values.len(), T::LOWEST, |i| values[i], T::greater)
+fn fold<T: Element>(values: &[T], identity: T, combine: impl Fn(T, T) -> T + Sync) -> T {
+    let of_range = |range: Range<usize>| values[range].iter().copied().fold(identity, &combine);
+    of_chunks(values.len(), CPU_CHUNK, &of_range).fold(identity, &combine)
 }
 
-/// The CPU's reduction. Eight running totals let the compiler vectorise it.
-fn fold<A: Copy + Send + Sync>(
-    len: usize,
-    identity: A,
-    term: impl Fn(usize) -> A + Sync,
-    combine: impl Fn(A, A) -> A + Sync,
-) -> A {
-    const LANES: usize = 8;
-    let of_chunk = |chunk: usize| {
-        let (start, end) = (chunk * CPU_CHUNK, len.min((chunk + 1) * CPU_CHUNK));
-        let (mut totals, whole) = ([identity; LANES], end - (end - start) % LANES);
-        for first in (start..whole).step_by(LANES) {
-            totals = std::array::from_fn(|lane| combine(totals[lane], term(first + lane)));
-        }
-        totals.into_iter().chain((whole..end).map(&term)).fold(identity, &combine)
-    };
-    map_chunks(len.div_ceil(CPU_CHUNK), &of_chunk).into_iter().fold(identity, &combine)
+pub(super) fn total<S: Number>(terms: impl Iterator<Item = S>) -> S {
+    terms.fold(S::ZERO, S::plus)
 }
 
-/// Takes `dyn`, so that rayon is compiled once for each type and not once for each op.
-fn map_chunks<A: Send>(chunks: usize, of_chunk: &(dyn Fn(usize) -> A + Sync)) -> Vec<A> {
-    (0..chunks).into_par_iter().map(of_chunk).collect()
-}
+type Sum<S> = dyn Fn(&Stream, ViewMut<'_, S>) -> Result<()> + Send;
 
-/// The case of a sum over `inputs` vectors, whose `term` is given both in the sum's own type and in `f64`.
-fn sum_case<T: Element>(
+/// The case of a sum over `inputs` vectors. `term` is in `f64`, and `of_range` adds up terms in the sum's own type.
+fn sum_case<S: Number + Scalar>(
     stream: &Stream,
     problem: Problem,
     inputs: usize,
-    run: impl Fn(&Stream, ViewMut<'_, T::Sum>) -> Result<()> + Send + 'static,
-    term: impl Fn(usize) -> (T::Sum, f64) + Send + Sync + 'static,
+    run: Box<Sum<S>>,
+    term: &(dyn Fn(usize) -> f64 + Sync),
+    of_range: Box<dyn Fn(Range<usize>) -> S + Send + Sync>,
 ) -> Result<Case> {
     let [len] = problem.size.extents()?;
-    let add_pairs = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, a.1 + b.1);
-    let (total, squares) = fold(len, (0.0, 0.0), |i| (term(i).1, term(i).1.powi(2)), add_pairs);
-    let on_cpu = move || fold(len, Number::ZERO, |i| term(i).0, Number::plus);
-    let expected = if T::EPSILON == 0.0 {
+    let on_cpu = move || total(of_chunks(len, CPU_CHUNK, &of_range));
+    let expected = if S::EPSILON == 0.0 {
         Expected::Exactly(on_cpu())
     } else {
-        Expected::Within(total, crate::op::sum_tolerance::<T>(len, squares))
+        let add = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, a.1 + b.1);
+        let with_squares = |range: Range<usize>| range.map(term).map(|x| (x, x * x)).fold((0.0, 0.0), add);
+        let (sum, squares) = of_chunks(len, CPU_CHUNK, &with_squares).fold((0.0, 0.0), add);
+        Expected::Within(sum, crate::op::sum_tolerance::<S>(len, squares))
     };
-    let work = Work::new(inputs * len * size_of::<T>(), inputs * len);
+    let work = Work::new(inputs * len * problem.dtype.bytes(), inputs * len);
     Ok(Case::new(stream, problem, (1, work), run, move |_| expected)?.with_cpu(move |result| result[0] = on_cpu()))
 }
 

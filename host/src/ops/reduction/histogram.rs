@@ -3,9 +3,9 @@
 use crate::error::{require, supported};
 use crate::op::{Case, DType, Expected, Op, Problem, Scalar, Variant, Work};
 use crate::ops::{Float, KERNELS};
+use crate::parallel::of_chunks;
 use crate::skeleton::BLOCKS;
 use crate::{Config, Device, Error, Launch, Result, Stream, View, ViewMut};
-use rayon::prelude::*;
 use std::ops::RangeInclusive;
 use warpsmith_device::pack;
 use warpsmith_kernels::reduction::histogram::{self as kernels, Bins};
@@ -133,7 +133,7 @@ fn case<T: Scalar>(
             counts
         };
         let add = |a: Vec<u64>, b: Vec<u64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-        input.values().par_chunks(1 << 18).map(of_chunk).reduce(|| vec![0; bins], add)
+        of_chunks(len, 1 << 18, &|range| of_chunk(&input.values()[range])).fold(vec![0; bins], add)
     };
     let expected = on_cpu();
     let run = move |stream: &Stream, counts: ViewMut<'_, u64>| op(stream, on_device.view(), counts);

@@ -45,6 +45,7 @@ fn default_config(device: &Device, dtype: DType, packs: usize) -> Config {
     configs.into_iter().find(fills).unwrap_or_else(|| Config::new("tuned", 256).with_items(8))
 }
 
+#[inline(never)]
 fn scan<T: Element>(stream: &Stream, input: View<'_, T>, mut output: ViewMut<'_, T>, exclusive: bool) -> Result<()> {
     let len = input.len();
     require!(len == output.len(), "a scan of {len} elements cannot go in an output of {}", output.len());

@@ -48,6 +48,7 @@ impl<'a, T> Diffusion<'a, T> {
 ///
 /// The matrices must have one shape and one order. Every variant gives the same bits, however the steps are divided
 /// among calls. More than one launch takes a second plate of scratch memory.
+#[inline(never)]
 pub fn heat<T: Float>(
     stream: &Stream,
     from: MatrixView<'_, T>,
@@ -85,7 +86,7 @@ pub fn heat<T: Float>(
 
 /// `to = from`: transposing into the other order moves nothing.
 fn copy<T: Float>(stream: &Stream, from: MatrixView<'_, T>, to: MatrixViewMut<'_, T>) -> Result<()> {
-    matrix::transpose(stream, from, to.transposed())
+    matrix::transpose::transpose(stream, from, to.transposed())
 }
 
 /// Goes back and forth between `to` and a second plate, starting so that the last pass lands in `to`.

@@ -106,6 +106,7 @@ impl Resampling {
 /// Queues stretching `from` to the size of `to`.
 ///
 /// In shrinking, the filter widens to take in every pixel, so fine patterns average out and do not alias.
+#[inline(never)]
 pub fn resize<T: Sample>(
     stream: &Stream,
     from: MatrixView<'_, T>,
@@ -150,6 +151,7 @@ pub fn resize<T: Sample>(
 /// Queues turning `from` anticlockwise, with its centre on that of `to`. What it does not cover becomes zero.
 ///
 /// [`rotated_shape`] gives the shape at which nothing is cut off.
+#[inline(never)]
 pub fn rotate<T: Sample>(
     stream: &Stream,
     from: MatrixView<'_, T>,
