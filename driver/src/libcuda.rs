@@ -25,27 +25,46 @@ pub(crate) fn is_loaded() -> bool {
     matches!(LIBRARY.get(), Some(Ok(_)))
 }
 
-/// Looks `name` up in libcuda itself, so our own function of that name is never found.
-///
-/// # Safety
-/// `F` is the function's type.
-#[cold]
-pub(crate) unsafe fn look_up<F: Copy>(name: &str) -> Outcome<F> {
-    let library = library().map_err(|why| Code::NO_DEVICE.because(format!("no NVIDIA driver is installed: {why}")))?;
-    // SAFETY: the caller vouches for the type, and the library is never unloaded.
-    let function = unsafe { library.get::<F>(name) };
-    let too_old = |_| Code::NOT_SUPPORTED.because(format!("this NVIDIA driver has no {name}: install a newer one"));
-    function.map(|function| *function).map_err(too_old)
+/// One of libcuda's functions, which is looked up once. It is not generic, or each would have its own copy of that code.
+pub(crate) struct Symbol(OnceLock<Outcome<Untyped>>);
+
+pub(crate) type Untyped = unsafe extern "C" fn();
+
+impl Symbol {
+    pub(crate) const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, name: &str) -> Outcome<Untyped> {
+        if let Some(Ok(function)) = self.0.get() { Ok(*function) } else { self.look_up(name) }
+    }
+
+    /// Looks in libcuda itself, so our own function of that name is never found.
+    #[cold]
+    #[inline(never)]
+    fn look_up(&self, name: &str) -> Outcome<Untyped> {
+        let look_up = || {
+            let library =
+                library().map_err(|why| Code::NO_DEVICE.because(format!("no NVIDIA driver is installed: {why}")))?;
+            // SAFETY: it is not called through this type, and the library is never unloaded.
+            let function = unsafe { library.get::<Untyped>(name) };
+            let too_old =
+                |_| Code::NOT_SUPPORTED.because(format!("this NVIDIA driver has no {name}: install a newer one"));
+            function.map(|function| *function).map_err(too_old)
+        };
+        self.0.get_or_init(look_up).clone()
+    }
 }
 
-/// Calls libcuda's function, which is looked up once. Unsafe, as that function is.
+/// Calls libcuda's function, whose parameters must be these. Unsafe, as that function is.
 macro_rules! forward {
     ($name:ident($($argument:ident: $type:ty),*)) => {{
         type Function = unsafe extern "C" fn($($type),*) -> $crate::code::Code;
-        static FUNCTION: std::sync::OnceLock<$crate::failure::Outcome<Function>> = std::sync::OnceLock::new();
-        match FUNCTION.get_or_init(|| $crate::libcuda::look_up(stringify!($name))) {
-            Ok(function) => function($($argument),*).outcome(),
-            Err(refusal) => Err(refusal.clone()),
+        static SYMBOL: $crate::libcuda::Symbol = $crate::libcuda::Symbol::new();
+        match SYMBOL.get(stringify!($name)) {
+            Ok(function) => std::mem::transmute::<$crate::libcuda::Untyped, Function>(function)($($argument),*).outcome(),
+            Err(refusal) => Err(refusal),
         }
     }};
 }

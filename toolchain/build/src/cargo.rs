@@ -30,6 +30,8 @@ const RUSTFLAGS: &[&str] = &[
     "-Zmir-enable-passes=-JumpThreading",
     // Incremental builds turn this off, and leave far more for LLVM to do.
     "-Zinline-mir=yes",
+    // A kernel is linked with the units that it draws on, so they must be small whatever the profile says.
+    "-Ccodegen-units=256",
     // These names are valid in PTX, and their `_R` tells them from `#[no_mangle]` ones.
     "-Csymbol-mangling-version=v0",
 ];
