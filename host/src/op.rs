@@ -8,6 +8,7 @@ mod case;
 mod check;
 mod problem;
 mod scalar;
+mod shared;
 mod timing;
 mod variant;
 
@@ -35,6 +36,7 @@ pub struct Op {
     awkward: Vec<Size>,
     small: Size,
     large: Size,
+    quick: Option<Size>,
     variants: Box<Variants>,
     cases: Box<Cases>,
 }
@@ -54,6 +56,7 @@ impl Op {
             awkward: [0, 1, 2, 31, 33, 1000, 1025, 9001].map(Size::from).into(),
             small: Size::from(1 << 16),
             large: Size::from(1 << 26),
+            quick: None,
             variants: Box::new(variants),
             cases: Box::new(cases),
         }
@@ -84,6 +87,11 @@ impl Op {
         Self { small: small.into(), large: large.into(), ..self }
     }
 
+    /// Sets a smaller size for a GPU, if the CPU takes long to make and check a case of the usual one.
+    pub fn with_quick_size(self, size: impl Into<Size>) -> Self {
+        Self { quick: Some(size.into()), ..self }
+    }
+
     /// Its name, such as `matrix-add`.
     pub fn name(&self) -> &'static str {
         self.name
@@ -108,6 +116,12 @@ impl Op {
     pub fn usual_problem(&self, device: &Device) -> Problem {
         let dtype = self.dtypes.first().copied().unwrap_or(DType::F32);
         Problem::new(dtype, if device.is_simulated() { self.small } else { self.large })
+    }
+
+    /// The usual problem, or on a GPU a smaller one that is checked in a moment. The tour runs this.
+    pub fn quick_problem(&self, device: &Device) -> Problem {
+        let usual = self.usual_problem(device);
+        Problem { size: self.quick.filter(|_| !device.is_simulated()).unwrap_or(usual.size), ..usual }
     }
 
     /// The forms of its kernel for this device and type. The first is the default.

@@ -78,6 +78,12 @@ impl Float for f64 {}
 
 const ELEMENTS: [DType; 5] = [DType::F32, DType::F64, DType::I32, DType::U32, DType::I64];
 
+/// The quick size of an op on vectors: in `f32`, each is still larger than an H100's L2 cache.
+const QUICK_LEN: usize = 1 << 24;
+
+/// The peer of an op that a Rust programmer would write in a line or two.
+const ITERATORS: &str = "iterators";
+
 /// Turns `case::<T>(stream, problem)` into a function that picks `T` by the problem's type.
 macro_rules! for_elements {
     ($case:ident) => {

@@ -50,7 +50,7 @@ pub struct Picture {
 
 type Run<T = u8> = dyn FnMut(&Stream, ViewMut<'_, T>) -> Result<()> + Send;
 type Reset = dyn Fn(&Stream, ViewMut<'_, u8>) -> Result<()> + Send;
-type OnCpu<T> = dyn Fn(&mut [T]) + Send;
+type OnCpu = dyn Fn(&mut [u8]) + Send;
 type Paint = dyn Fn(&Stream, View<'_, u8>) -> Result<Picture> + Send;
 
 /// One problem, ready to run any number of times in any [`Config`](crate::Config).
@@ -63,7 +63,10 @@ pub struct Case {
     reference: Box<dyn Reference>,
     accepted: Option<Accepted>,
     initial: Option<Box<Reset>>,
-    cpu: Option<Box<dyn FnMut() + Send>>,
+    cpu: Option<Box<OnCpu>>,
+    /// Made by the CPU's first run, of words so that it is aligned for any type.
+    pub(super) cpu_output: Option<Vec<u64>>,
+    peer: Option<&'static str>,
     paint: Option<Box<Paint>>,
 }
 
@@ -100,6 +103,8 @@ impl Case {
             accepted: None,
             initial: None,
             cpu: None,
+            cpu_output: None,
+            peer: None,
             paint: None,
         })
     }
@@ -121,13 +126,20 @@ impl Case {
 
     /// Gives the op as one would write it for the CPU, in parallel through rayon, to be timed beside the GPU.
     pub fn with_cpu<T: Scalar>(self, cpu: impl Fn(&mut [T]) + Send + 'static) -> Self {
-        self.with_boxed_cpu(Box::new(cpu))
+        let cpu = move |output: &mut [u8]| cpu(bytemuck::cast_slice_mut(output));
+        Self { cpu: Some(Box::new(cpu)), peer: None, ..self }
     }
 
-    fn with_boxed_cpu<T: Scalar>(self, cpu: Box<OnCpu<T>>) -> Self {
-        let (len, mut output) = (self.output.len() / size_of::<T>(), None);
-        let cpu = move || cpu(std::hint::black_box(output.get_or_insert_with(|| bytemuck::zeroed_vec(len))));
-        Self { cpu: Some(Box::new(cpu)), ..self }
+    /// Says that the CPU's form is what a Rust programmer would really run, and names it, as in `iterators`.
+    ///
+    /// Only such a peer is fit to claim a speed-up over. A form made from the reference is slower than need be.
+    pub fn with_peer(self, name: &'static str) -> Self {
+        Self { peer: Some(name), ..self }
+    }
+
+    /// The name of the CPU's form, if it is a [peer](Self::with_peer).
+    pub fn peer(&self) -> Option<&'static str> {
+        self.peer
     }
 
     /// Gives a way to turn the output into the RGBA bytes of a `width × height` picture.
@@ -190,7 +202,10 @@ impl Case {
 
     /// Runs the CPU's form once on rayon's current pool, and tells whether there is one. The first run also allocates.
     pub fn run_on_cpu(&mut self) -> bool {
-        self.cpu.as_mut().map(|cpu| cpu()).is_some()
+        let Some(cpu) = &self.cpu else { return false };
+        let words = self.cpu_output.get_or_insert_with(|| vec![0; self.output.len().div_ceil(size_of::<u64>())]);
+        cpu(std::hint::black_box(&mut bytemuck::cast_slice_mut(words)[..self.output.len()]));
+        true
     }
 
     /// The last run's output as a picture, if it makes one.
@@ -208,6 +223,20 @@ impl fmt::Debug for Case {
 #[cfg(all(test, feature = "any-family"))]
 mod tests {
     use crate::Device;
+
+    #[test]
+    fn every_peer_gives_the_references_result() {
+        let stream = Device::simulated().unwrap().stream().unwrap();
+        // The CPU's axpy starts from zeros, and rounds twice.
+        for op in crate::built_in().into_iter().filter(|op| op.name() != "axpy") {
+            let mut case = op.case(&stream, op.usual_problem(stream.device())).unwrap();
+            if case.peer().is_some() && case.run_on_cpu() {
+                let result = bytemuck::cast_slice(case.cpu_output.as_ref().unwrap())[..case.output.len()].to_vec();
+                case.run = Box::new(move |stream, output| stream.upload_into(&result, output));
+                assert_eq!(case.check(&stream).unwrap().mismatch, None, "{}", op.name());
+            }
+        }
+    }
 
     #[test]
     fn every_op_is_right_at_each_replay_of_one_capture() {

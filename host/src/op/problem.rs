@@ -1,6 +1,7 @@
 //! One instance of an op: its type, its size, and how its operands are stored.
 
-use super::{DType, Scalar, random};
+use super::shared::random_values;
+use super::{DType, Scalar};
 use crate::error::require;
 use crate::{Buffer, Error, MatrixView, Order, Result, Stream, View};
 use std::fmt;
@@ -139,7 +140,7 @@ impl Problem {
         require!(len <= room / size_of::<T>(), "size {} needs more than the device's {} MiB", self.size, room >> 20);
         // The device's memory is taken first, so that a size too large fails before the host has filled its own.
         let mut buffer = stream.alloc(self.offset() + len)?;
-        let values = Arc::new(random(seed, len));
+        let values = random_values(seed, len);
         stream.upload_into(&values, buffer.slice_mut(self.offset()..)?)?;
         Ok(Input { values, buffer: Arc::new(buffer), offset: self.offset(), shape, order, stride })
     }
@@ -179,6 +180,13 @@ impl<T: Scalar> Input<T> {
     pub fn at(&self, row: usize, column: usize) -> T {
         let (major, minor) = if self.order == Order::RowMajor { (row, column) } else { (column, row) };
         self.values[major * self.stride + minor]
+    }
+
+    /// One row of the host's copy of a matrix that is not column-major.
+    #[cfg(feature = "reduction")]
+    #[inline]
+    pub(crate) fn row(&self, row: usize) -> &[T] {
+        &self.values[row * self.stride..][..self.shape.1]
     }
 
     /// Turns a new random matrix into one that is worth looking at: `paint` takes a row, a column and the value there.

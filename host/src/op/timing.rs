@@ -5,11 +5,11 @@ use crate::{Result, Stream};
 use std::time::{Duration, Instant};
 
 impl Case {
-    /// The GPU's time for one run, back to back with others: the median of seven batches of about 5 ms.
+    /// The GPU's time for one run, back to back with others: the median of seven batches of about 2 ms.
     ///
     /// Caches are warm, so data that fits in L2 is flattered. The tuner measures with more care.
     pub fn time(&mut self, stream: &Stream) -> Result<Duration> {
-        const BATCH: Duration = Duration::from_millis(5);
+        const BATCH: Duration = Duration::from_millis(2);
         const BATCHES: usize = 7;
         self.run(stream)?;
         let mut batch = |runs: u32| Ok(stream.time(|| (0..runs).try_for_each(|_| self.run(stream)))? / runs);
@@ -21,9 +21,9 @@ impl Case {
 
     /// The time of the CPU's form on so many threads, if there is one: the best of three runs, or fewer if slow.
     pub fn time_on_cpu(&mut self, threads: usize) -> Option<Duration> {
-        const ENOUGH: Duration = Duration::from_millis(150);
+        const ENOUGH: Duration = Duration::from_millis(25);
         // The first run allocates, so it is not timed.
-        self.run_on_cpu().then_some(())?;
+        (self.cpu_output.is_some() || self.run_on_cpu()).then_some(())?;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok()?;
         let start = Instant::now();
         let runs = (0..3).take_while(|&run| run == 0 || start.elapsed() < ENOUGH);

@@ -34,4 +34,5 @@ pub(super) fn in_family(op: Op) -> Op {
         .with_storages([Storage::Packed, Storage::Offset, Storage::ColumnMajor])
         .with_awkward_sizes([[0, 3], [3, 0], [1, 1], [5, 7], [1, 130], [33, 17], [67, 70], [68, 72]])
         .with_usual_sizes([256, 256], [8192, 8192])
+        .with_quick_size([4096, 4096])
 }

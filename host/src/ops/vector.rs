@@ -1,6 +1,6 @@
 //! Element-wise arithmetic. Integers wrap.
 
-use super::{CPU_CHUNK, ELEMENTS, Element, KERNELS, for_elements, in_chunks};
+use super::{CPU_CHUNK, ELEMENTS, Element, ITERATORS, KERNELS, QUICK_LEN, for_elements, in_chunks};
 use crate::error::require;
 use crate::op::{Case, Expected, Op, Problem, Variant, Work};
 use crate::skeleton::{BLOCKS, map_config, map_variant};
@@ -103,7 +103,7 @@ fn describe(name: &'static str, cases: fn(&Stream, Problem) -> Result<Case>) -> 
     let variants = |device: &Device, _| {
         vec![map_variant(device), Variant::new(Config::new("textbook", 256)).with_blocks(BLOCKS, &[1])]
     };
-    Op::new(name, variants, cases).with_family("vector").with_dtypes(ELEMENTS)
+    Op::new(name, variants, cases).with_family("vector").with_dtypes(ELEMENTS).with_quick_size(QUICK_LEN)
 }
 
 pub(super) fn describe_add() -> Op {
@@ -143,12 +143,14 @@ fn binary_case<T: Element>(
         move |stream, output| op(stream, a.view(), b.view(), output),
         move |i| Expected::Exactly(reference(x.values()[i], y.values()[i])),
     )?;
-    Ok(case.with_cpu(move |output| {
-        in_chunks(output, CPU_CHUNK, &|first, output| {
-            let pairs = inputs[0].values()[first..].iter().zip(&inputs[1].values()[first..]);
-            output.iter_mut().zip(pairs).for_each(|(output, (&a, &b))| *output = reference(a, b));
-        });
-    }))
+    Ok(case
+        .with_cpu(move |output| {
+            in_chunks(output, CPU_CHUNK, &|first, output| {
+                let pairs = inputs[0].values()[first..].iter().zip(&inputs[1].values()[first..]);
+                output.iter_mut().zip(pairs).for_each(|(output, (&a, &b))| *output = reference(a, b));
+            });
+        })
+        .with_peer(ITERATORS))
 }
 
 fn axpy_case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
@@ -167,9 +169,12 @@ fn axpy_case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
     let work = Work::new(3 * len * size_of::<T>(), 2 * len);
     let case =
         Case::new(stream, problem, (len, work), move |stream, y| axpy(stream, alpha, run_x.view(), y), expected)?;
-    Ok(case.with_initial(move |stream, y| stream.copy(initial_y.view(), y)).with_cpu(move |y: &mut [T]| {
-        in_chunks(y, CPU_CHUNK, &|first, y| {
-            y.iter_mut().zip(&cpu_x.values()[first..]).for_each(|(y, &x)| *y = alpha.times_plus(x, *y));
-        });
-    }))
+    Ok(case
+        .with_initial(move |stream, y| stream.copy(initial_y.view(), y))
+        .with_cpu(move |y: &mut [T]| {
+            in_chunks(y, CPU_CHUNK, &|first, y| {
+                y.iter_mut().zip(&cpu_x.values()[first..]).for_each(|(y, &x)| *y = alpha.times_plus(x, *y));
+            });
+        })
+        .with_peer(ITERATORS))
 }

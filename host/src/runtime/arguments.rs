@@ -22,6 +22,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Adds a scalar or a struct. One of no size adds nothing, as the PTX has no parameter for it.
+    #[inline(never)]
     pub fn value<T: Pod>(&mut self, value: T) -> &mut Self {
         if size_of::<T>() > 0 {
             self.bytes.extend_from_slice(bytemuck::bytes_of(&value));
@@ -44,6 +45,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Adds a `*const T`.
+    #[inline(never)]
     pub fn pointer<T: Pod>(&mut self, view: impl Into<View<'a, T>>) -> &mut Self {
         let view = view.into();
         self.uses.push(view.read());
@@ -51,6 +53,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Adds a `*mut T`.
+    #[inline(never)]
     pub fn pointer_mut<T: Pod>(&mut self, view: impl Into<ViewMut<'a, T>>) -> &mut Self {
         let view = view.into();
         self.uses.push(view.write());

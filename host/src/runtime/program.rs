@@ -49,7 +49,19 @@ impl Program {
         let mut list = Arguments::new();
         arguments.add_all_to(&mut list);
         // SAFETY: the caller vouches for the kernel.
-        unsafe { self.function(stream.device(), kernel)?.launch(stream, shape, &list) }
+        unsafe { self.launch_untyped(stream, untyped(kernel), shape, &list) }
+    }
+
+    /// Compiled once, and not for each list of parameters.
+    unsafe fn launch_untyped(
+        &self,
+        stream: &Stream,
+        kernel: Kernel<()>,
+        shape: Launch,
+        list: &Arguments<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { self.function(stream.device(), kernel)?.launch(stream, shape, list) }
     }
 
     /// Loads `kernel`, to ask about its registers or its occupancy.
@@ -110,6 +122,10 @@ impl Program {
             Error::Invalid(format!("this program has no `{name}`{others}"))
         })
     }
+}
+
+fn untyped<P>(kernel: Kernel<P>) -> Kernel<()> {
+    Kernel::new(kernel.name(), kernel.path()).with_layouts(kernel.layouts())
 }
 
 /// An address and a length, which identify static data, so that a launch compares no text.

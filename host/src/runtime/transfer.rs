@@ -53,13 +53,20 @@ impl Stream {
     pub fn copy<'a, T: Pod>(&self, from: impl Into<View<'a, T>>, to: impl Into<ViewMut<'a, T>>) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         same_length(from.len(), to.len())?;
+        self.copy_bytes(from.cast()?, to.cast()?)
+    }
+
+    fn copy_bytes(&self, from: View<'_, u8>, to: ViewMut<'_, u8>) -> Result<()> {
         // SAFETY: both resources wait for this stream before they are freed.
         self.enqueue([from.read(), to.write()], |queue| unsafe { start_copy(from, to, queue) })
     }
 
     /// Queues setting every byte of `to` to `byte`.
     pub fn fill_bytes<'a, T: Pod>(&self, to: impl Into<ViewMut<'a, T>>, byte: u8) -> Result<()> {
-        let to = to.into();
+        self.set_bytes(to.into().cast()?, byte)
+    }
+
+    fn set_bytes(&self, to: ViewMut<'_, u8>, byte: u8) -> Result<()> {
         // SAFETY: the resource waits for this stream before it is freed.
         self.enqueue([to.write()], |queue| unsafe { bytes(to.0).set_8_async(byte, queue) })
     }

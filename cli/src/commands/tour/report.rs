@@ -28,7 +28,7 @@ pub fn table(device: &Device, stops: &[Stop]) -> Result<()> {
     if device.is_simulated() {
         headings.push(">time to simulate");
     } else {
-        headings.extend([">time", ">rate", ">vs 1 thread", &all_threads]);
+        headings.extend([">time", ">rate", "CPU code", ">vs 1 thread", &all_threads]);
     }
     let mut table = Table::new(&headings);
     stops.iter().for_each(|stop| table.row(cells(stop)));
@@ -52,18 +52,17 @@ fn cells(stop: &Stop) -> Vec<String> {
     cells
 }
 
-fn speed_cells(speed: &Speed) -> [String; 4] {
+fn speed_cells(speed: &Speed) -> [String; 5] {
     let rate = if speed.flops_per_second > COMPUTE_BOUND * speed.bytes_per_second {
         units::rate(speed.flops_per_second, "FLOP")
     } else {
         units::rate(speed.bytes_per_second, "B")
     };
     let [one, all] = speed.cpu.as_ref().map_or(["-".into(), "-".into()], |cpu| {
-        let about = if cpu.scaled_from.is_some() { "~" } else { "" };
         [cpu.one_thread_seconds, cpu.all_threads_seconds]
-            .map(|seconds| format!("{about}{}×", units::three_figures(seconds / speed.seconds)))
+            .map(|seconds| format!("{}×", units::three_figures(seconds / speed.seconds)))
     });
-    [units::time(speed.seconds), rate, one, all]
+    [units::time(speed.seconds), rate, speed.cpu.as_ref().map_or("-", |cpu| cpu.peer).into(), one, all]
 }
 
 fn footnotes(device: &Device, stops: &[Stop]) -> Vec<String> {
@@ -71,17 +70,13 @@ fn footnotes(device: &Device, stops: &[Stop]) -> Vec<String> {
     notes.push(if device.is_simulated() {
         "These kernels ran on the simulator, which says nothing of a GPU's time, rate or speed-up.".into()
     } else {
-        "Times are medians with the data already on the GPU; speed-ups are over plain Rust on the CPU.".into()
+        "Times are medians with the data already on the GPU. A speed-up is over the CPU code named, at the same size."
+            .into()
     });
     if cfg!(debug_assertions) && !device.is_simulated() {
         notes.push("This build is not optimised, which inflates the speed-ups: use `cargo run --release`.".into());
     }
-    for stop in stops {
-        let scaled = stop.speed.as_ref().and_then(|speed| speed.cpu.as_ref()?.scaled_from.as_ref());
-        notes
-            .extend(scaled.map(|size| format!("~ The CPU ran {} at size {size}, and its time is scaled up.", stop.op)));
-        notes.extend(stop.skipped.iter().map(|reason| format!("{} was skipped: {reason}", stop.op)));
-    }
+    notes.extend(stops.iter().filter_map(|stop| Some(format!("{} was skipped: {}", stop.op, stop.skipped.as_ref()?))));
     let pictures: Vec<_> = stops.iter().filter_map(|stop| stop.picture.as_ref()?.to_str()).collect();
     if !pictures.is_empty() {
         notes.push(format!("Pictures: {}", pictures.join(", ")));

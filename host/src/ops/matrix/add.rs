@@ -1,8 +1,8 @@
 //! Matrix addition.
 
 use crate::error::{require, supported};
-use crate::op::{Case, Expected, Op, Problem, Variant, Work};
-use crate::ops::{Element, KERNELS, for_elements, in_chunks, vector};
+use crate::op::{Case, Expected, Op, Problem, Storage, Variant, Work};
+use crate::ops::{Element, ITERATORS, KERNELS, for_elements, in_chunks, vector};
 use crate::skeleton::{BLOCKS, map_config};
 use crate::{Config, Device, Launch, MatrixView, MatrixViewMut, Order, Result, Stream};
 use warpsmith_kernels::matrix::add as kernels;
@@ -84,7 +84,7 @@ pub(crate) fn describe() -> Op {
 fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
     let [rows, columns] = problem.size.extents()?;
     let inputs = [problem.matrix::<T>(stream, 1, rows, columns)?, problem.matrix(stream, 2, rows, columns)?];
-    let [a, b] = inputs.clone();
+    let ([a, b], [x, y]) = (inputs.clone(), inputs.clone());
     let element = move |row, column| inputs[0].at(row, column).plus(inputs[1].at(row, column));
     let (len, expected) = (rows * columns, element.clone());
     let case = Case::new(
@@ -94,6 +94,15 @@ fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         move |stream, sum| add(stream, a.matrix(), b.matrix(), sum.matrix(rows, columns)?),
         move |i| Expected::Exactly(expected(i / columns, i % columns)),
     )?;
+    if problem.storage != Storage::ColumnMajor {
+        let on_cpu = move |sum: &mut [T]| {
+            in_chunks(sum, columns, &|first, sum| {
+                let pairs = x.row(first / columns).iter().zip(y.row(first / columns));
+                sum.iter_mut().zip(pairs).for_each(|(sum, (&x, &y))| *sum = x.plus(y));
+            })
+        };
+        return Ok(case.with_cpu(on_cpu).with_peer(ITERATORS));
+    }
     Ok(case.with_cpu(move |sum| {
         in_chunks(sum, columns, &|first, sum| {
             let row = first / columns;

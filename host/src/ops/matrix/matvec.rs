@@ -2,8 +2,8 @@
 
 use crate::error::require;
 use crate::op::{Case, DType, Input, Op, Problem};
-use crate::ops::Float;
-use crate::ops::reduction::axis;
+use crate::ops::reduction::{axis, describe::total};
+use crate::ops::{Float, in_chunks};
 use crate::{MatrixView, Result, Stream, View, ViewMut};
 
 /// Queues `y = a · x`, at the speed at which `a` can be read, whichever its order.
@@ -29,9 +29,12 @@ pub(crate) fn describe() -> Op {
 fn case<T: Float>(stream: &Stream, problem: Problem) -> Result<Case> {
     let [rows, columns] = problem.size.extents()?;
     let (a, x) = (problem.matrix::<T>(stream, 1, rows, columns)?, problem.vector::<T>(stream, 2, columns)?);
-    let (entries, weights) = (a.clone(), x.clone());
+    let (entries, weights, on_cpu) = (a.clone(), x.clone(), [a.clone(), x.clone()]);
+    let product =
+        move |row, y: &mut [T]| y[0] = total(on_cpu[0].row(row).iter().zip(on_cpu[1].values()).map(|(&a, &x)| a * x));
     let run = move |stream: &Stream, a: &Input<T>, y: ViewMut<'_, T>| matvec(stream, a.matrix(), x.view(), y);
-    axis::case(stream, problem, (a, run), [rows, columns], move |row, column| {
+    let case = axis::case(stream, problem, (a, run), [rows, columns], move |row, column| {
         [entries.at(row, column), weights.values()[column]]
-    })
+    })?;
+    Ok(axis::with_peer(case, problem, move |y| in_chunks(y, 1, &product)))
 }

@@ -1,7 +1,7 @@
 //! Matrix transposition.
 
 use crate::error::require;
-use crate::op::{Case, Expected, Op, Problem, Variant, Work};
+use crate::op::{Case, Expected, Input, Op, Problem, Variant, Work};
 use crate::ops::{Element, KERNELS, for_elements, in_chunks};
 use crate::{Config, Device, Launch, MatrixView, MatrixViewMut, Result, Stream, View, ViewMut};
 use bytemuck::Pod;
@@ -91,14 +91,24 @@ fn case<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         move |stream, to| transpose(stream, on_device.matrix(), to.matrix(columns, rows)?),
         move |i| Expected::Exactly(reference.at(i % rows, i / rows)),
     )?;
-    // A band of the output uses the whole of each cache line that it reads.
-    const BAND: usize = 16;
-    Ok(case.with_cpu(move |to| {
-        in_chunks(to, BAND * rows, &|first, band| {
-            let (left, width) = (first / rows, band.len() / rows);
-            for row in 0..rows {
-                (0..width).for_each(|column| band[column * rows + row] = from.at(row, left + column));
-            }
-        });
-    }))
+    let on_cpu =
+        move |to: &mut [T]| in_chunks(to, TILE * rows, &|first, band| fill_band(&from, first / rows, rows, band));
+    Ok(case.with_cpu(on_cpu).with_peer("blocked loops"))
+}
+
+/// The side of the squares that the CPU turns. It reads and writes whole cache lines.
+const TILE: usize = 16;
+
+/// Fills `band` with the columns of `from` that start at `left`.
+fn fill_band<T: Element>(from: &Input<T>, left: usize, rows: usize, band: &mut [T]) {
+    let (width, mut tile) = (band.len() / rows, [[T::ZERO; TILE]; TILE]);
+    for top in (0..rows).step_by(TILE) {
+        let height = TILE.min(rows - top);
+        for row in 0..height {
+            (0..width).for_each(|column| tile[column][row] = from.at(top + row, left + column));
+        }
+        for (line, turned) in band.chunks_mut(rows).zip(&tile) {
+            line[top..][..height].copy_from_slice(&turned[..height]);
+        }
+    }
 }

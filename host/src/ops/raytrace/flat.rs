@@ -74,6 +74,7 @@ pub(crate) fn describe() -> Op {
     super::in_family(Op::new("render", variants, case))
         .with_awkward_sizes(awkward)
         .with_usual_sizes([384, 256, 100], [4096, 4096, USUAL_SPHERES])
+        .with_quick_size([2048, 2048, USUAL_SPHERES])
 }
 
 const USUAL_SPHERES: usize = 1024;

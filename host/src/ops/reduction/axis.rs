@@ -1,8 +1,9 @@
 //! Sums along one axis of a matrix, with or without weights.
 
+use super::describe::total;
 use crate::error::require;
-use crate::op::{Case, Expected, Input, Op, Problem, Scalar, Variant, Work, sum_tolerance};
-use crate::ops::{Element, KERNELS, for_elements, in_chunks, matrix};
+use crate::op::{Case, Expected, Input, Op, Problem, Scalar, Storage, Variant, Work, sum_tolerance};
+use crate::ops::{Element, ITERATORS, KERNELS, for_elements, in_chunks, matrix};
 use crate::{Config, Device, Dim3, Launch, MatrixView, Order, Result, Stream, View, ViewMut};
 use warpsmith_device::matrix::Layout;
 use warpsmith_device::{Number, pack, warp};
@@ -144,16 +145,30 @@ pub(crate) fn describe<const COLUMNS: bool>() -> Op {
     fn rows<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         let [rows, columns] = problem.size.extents()?;
         let input = problem.matrix::<T>(stream, 1, rows, columns)?;
-        let terms = input.clone();
+        let (terms, a) = (input.clone(), input.clone());
         let run = |stream: &Stream, input: &Input<T>, sums: ViewMut<'_, _>| row_sums(stream, input.matrix(), sums);
-        case(stream, problem, (input, run), [rows, columns], move |row, column| [terms.at(row, column).widen()])
+        let case =
+            case(stream, problem, (input, run), [rows, columns], move |row, column| [terms.at(row, column).widen()])?;
+        Ok(with_peer(case, problem, move |sums| {
+            in_chunks(sums, 1, &|row, sum| sum[0] = total(a.row(row).iter().map(|x| x.widen())))
+        }))
     }
     fn columns<T: Element>(stream: &Stream, problem: Problem) -> Result<Case> {
         let [rows, columns] = problem.size.extents()?;
         let input = problem.matrix::<T>(stream, 1, rows, columns)?;
-        let terms = input.clone();
+        let (terms, a) = (input.clone(), input.clone());
         let run = |stream: &Stream, input: &Input<T>, sums: ViewMut<'_, _>| column_sums(stream, input.matrix(), sums);
-        case(stream, problem, (input, run), [columns, rows], move |column, row| [terms.at(row, column).widen()])
+        let case =
+            case(stream, problem, (input, run), [columns, rows], move |column, row| [terms.at(row, column).widen()])?;
+        let add_rows = move |first: usize, sums: &mut [T::Sum]| {
+            sums.fill(Number::ZERO);
+            for row in 0..rows {
+                sums.iter_mut().zip(&a.row(row)[first..]).for_each(|(sum, x)| *sum = sum.plus(x.widen()));
+            }
+        };
+        Ok(with_peer(case, problem, move |sums| {
+            in_chunks(sums, columns.div_ceil(rayon::current_num_threads()), &add_rows)
+        }))
     }
     let op = if COLUMNS {
         describe_with("column-sums", for_elements!(columns))
@@ -161,6 +176,11 @@ pub(crate) fn describe<const COLUMNS: bool>() -> Op {
         describe_with("row-sums", for_elements!(rows))
     };
     op.with_family("reduction")
+}
+
+/// Gives `case` a peer that reads whole rows, if its matrix is stored so.
+pub(crate) fn with_peer<S: Scalar>(case: Case, problem: Problem, peer: impl Fn(&mut [S]) + Send + 'static) -> Case {
+    if problem.storage == Storage::ColumnMajor { case } else { case.with_cpu(peer).with_peer(ITERATORS) }
 }
 
 /// The case of `lines` sums of `len` terms, each the product of its `factors(line, index)`.

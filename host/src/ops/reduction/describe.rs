@@ -1,7 +1,7 @@
 //! The reductions' variants, references and tolerances.
 
 use crate::op::{Case, Expected, Input, Op, Problem, Scalar, Variant, Work};
-use crate::ops::{CPU_CHUNK, ELEMENTS, Element, for_elements};
+use crate::ops::{CPU_CHUNK, ELEMENTS, Element, ITERATORS, QUICK_LEN, for_elements};
 use crate::parallel::of_chunks;
 use crate::skeleton::{BLOCKS, reduce_grids, reduce_variant};
 use crate::{Config, Device, Result, Stream, View, ViewMut};
@@ -13,7 +13,7 @@ fn describe(name: &'static str, cases: fn(&Stream, Problem) -> Result<Case>) -> 
         let textbook = Config::new("textbook", 256).with_grid(device.properties().multiprocessors * 8);
         vec![reduce_variant(device), Variant::new(textbook).with_blocks(BLOCKS, &[1]).with_grids(reduce_grids(device))]
     };
-    Op::new(name, variants, cases).with_family("reduction").with_dtypes(ELEMENTS)
+    Op::new(name, variants, cases).with_family("reduction").with_dtypes(ELEMENTS).with_quick_size(QUICK_LEN)
 }
 
 /// For an op that has no answer for an empty input.
@@ -89,7 +89,7 @@ fn fold<T: Element>(values: &[T], identity: T, combine: impl Fn(T, T) -> T + Syn
     of_chunks(values.len(), CPU_CHUNK, &of_range).fold(identity, &combine)
 }
 
-pub(super) fn total<S: Number>(terms: impl Iterator<Item = S>) -> S {
+pub(crate) fn total<S: Number>(terms: impl Iterator<Item = S>) -> S {
     terms.fold(S::ZERO, S::plus)
 }
 
@@ -115,7 +115,9 @@ fn sum_case<S: Number + Scalar>(
         Expected::Within(sum, crate::op::sum_tolerance::<S>(len, squares))
     };
     let work = Work::new(inputs * len * problem.dtype.bytes(), inputs * len);
-    Ok(Case::new(stream, problem, (1, work), run, move |_| expected)?.with_cpu(move |result| result[0] = on_cpu()))
+    Ok(Case::new(stream, problem, (1, work), run, move |_| expected)?
+        .with_cpu(move |result| result[0] = on_cpu())
+        .with_peer(ITERATORS))
 }
 
 fn selection_case<T: Element, R: Scalar>(
@@ -129,5 +131,5 @@ fn selection_case<T: Element, R: Scalar>(
         (input.clone(), input.values().len(), Expected::Exactly(reference(input.values())));
     let run = move |stream: &Stream, result: ViewMut<'_, R>| op(stream, on_device.view(), result);
     let case = Case::new(stream, problem, (1, Work::new(len * size_of::<T>(), len)), run, move |_| expected)?;
-    Ok(case.with_cpu(move |result| result[0] = reference(input.values())))
+    Ok(case.with_cpu(move |result| result[0] = reference(input.values())).with_peer(ITERATORS))
 }

@@ -2,7 +2,7 @@
 
 use crate::error::{require, supported};
 use crate::op::{Case, DType, Expected, Op, Problem, Scalar, Variant, Work};
-use crate::ops::{Float, KERNELS};
+use crate::ops::{Float, ITERATORS, KERNELS};
 use crate::parallel::of_chunks;
 use crate::skeleton::BLOCKS;
 use crate::{Config, Device, Error, Launch, Result, Stream, View, ViewMut};
@@ -93,7 +93,8 @@ pub(crate) fn describe() -> Op {
             256,
             |stream, input, counts| histogram(stream, input, counts),
             |byte| Some(byte.into()),
-        ),
+        )
+        .map(|case| case.with_peer(ITERATORS)),
         DType::F32 => even_case::<f32>(stream, problem),
         DType::F64 => even_case::<f64>(stream, problem),
         other => Err(Error::Invalid(format!("histogram has no {other} form"))),
@@ -102,6 +103,7 @@ pub(crate) fn describe() -> Op {
         .with_family("reduction")
         .with_dtypes([DType::U8, DType::F32, DType::F64])
         .with_usual_sizes(1 << 16, 1 << 28)
+        .with_quick_size(1 << 26)
 }
 
 /// The reference searches the edges, which shares nothing with the kernel's estimate.

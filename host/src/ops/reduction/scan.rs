@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::op::{Case, DType, Expected, Op, Problem, Variant, Work};
-use crate::ops::{ELEMENTS, Element, KERNELS, for_elements};
+use crate::ops::{ELEMENTS, Element, ITERATORS, KERNELS, QUICK_LEN, for_elements};
 use crate::skeleton::BLOCKS;
 use crate::{Config, Device, Result, Stream, View, ViewMut};
 use warpsmith_device::{pack, warp};
@@ -88,7 +88,7 @@ pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
     let cases: fn(&Stream, Problem) -> Result<Case> =
         if EXCLUSIVE { for_elements!(exclusive) } else { for_elements!(inclusive) };
     let variants = |_: &Device, dtype| vec![Variant::new(large_tiles(dtype)).with_blocks(BLOCKS, &[4, 8, 16])];
-    Op::new(name(EXCLUSIVE), variants, cases).with_family("reduction").with_dtypes(ELEMENTS)
+    Op::new(name(EXCLUSIVE), variants, cases).with_family("reduction").with_dtypes(ELEMENTS).with_quick_size(QUICK_LEN)
 }
 
 /// The reference keeps its running total at every so many elements, and adds the rest on request.
@@ -113,7 +113,7 @@ fn case<T: Element>(stream: &Stream, problem: Problem, exclusive: bool) -> Resul
     };
     let run = move |stream: &Stream, output: ViewMut<'_, T>| scan(stream, on_device.view(), output, exclusive);
     let case = Case::new(stream, problem, (len, Work::new(2 * len * size_of::<T>(), len)), run, expected)?;
-    Ok(case.with_cpu(move |output| scan_on_cpu(on_cpu.values(), output, exclusive)))
+    Ok(case.with_cpu(move |output| scan_on_cpu(on_cpu.values(), output, exclusive)).with_peer(ITERATORS))
 }
 
 /// One part for each thread: the parts' sums first, and then each part from its own start.

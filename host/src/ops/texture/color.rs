@@ -97,7 +97,10 @@ fn paint<T: Scalar>(values: &[T], rgba: &mut [[u8; 4]]) {
 pub(crate) fn describe() -> Op {
     let variants =
         |_: &Device, _| vec![Variant::new(default_config()).with_blocks([64, 128, 256, 512, 1024], &[1, 4, 16])];
-    Op::new("colorize", variants, case).with_family("texture").with_usual_sizes(1 << 12, 1 << 24)
+    Op::new("colorize", variants, case)
+        .with_family("texture")
+        .with_usual_sizes(1 << 12, 1 << 24)
+        .with_quick_size(1 << 22)
 }
 
 fn case(stream: &Stream, problem: Problem) -> Result<Case> {

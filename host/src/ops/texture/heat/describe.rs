@@ -13,8 +13,8 @@ const ALPHA: f64 = 0.25;
 /// The steps in a size that names none: enough for every depth of fusing to divide them.
 const USUAL_STEPS: usize = 24;
 
-/// The sizes of the tour, on the simulator and on a GPU. They start from a picture, and all others from noise.
-const USUAL: [[usize; 3]; 2] = [[96, 128, USUAL_STEPS], [3072, 4096, USUAL_STEPS]];
+/// The usual sizes on the simulator and on a GPU, and the quick one. They start from a picture, and all others from noise.
+const USUAL: [[usize; 3]; 3] = [[96, 128, USUAL_STEPS], [3072, 4096, USUAL_STEPS], [1536, 2048, USUAL_STEPS]];
 
 /// Awkward sizes at which some cells are sources.
 const HELD: [[usize; 3]; 2] = [[9, 7, 5], [21, 132, 13]];
@@ -43,6 +43,7 @@ pub(crate) fn describe() -> Op {
         .with_dtypes([DType::F32, DType::F64])
         .with_awkward_sizes(HELD.into_iter().chain(FREE))
         .with_usual_sizes(USUAL[0], USUAL[1])
+        .with_quick_size(USUAL[2])
 }
 
 fn case<T: Float>(stream: &Stream, problem: Problem) -> Result<Case> {

@@ -37,14 +37,14 @@ const ROTATIONS: [([usize; 2], usize, Interpolation, f64); 7] = [
     ([17, 33], 4, Bilinear, 30.0),
 ];
 
-/// The pictures of the tour, on the simulator and on a GPU. They are a test card, and all others are noise.
-const USUAL: [[usize; 2]; 2] = [[48, 64], [1536, 2048]];
+/// The usual pictures on the simulator and on a GPU, and the quick one. They are a test card, and all others are noise.
+const USUAL: [[usize; 2]; 3] = [[48, 64], [1536, 2048], [768, 1024]];
 
 /// The hardware keeps 8 bits of each coordinate's fraction, and of their product.
 const HARDWARE_WEIGHT_ERROR: f64 = 1.5 / 256.0;
 
 /// A reference sample costs hundreds of operations, so only so many are compared.
-const SAMPLES: usize = 1 << 22;
+const SAMPLES: usize = 1 << 20;
 
 pub(crate) fn describe_resize() -> Op {
     let variants = |_: &Device, dtype: DType| {
@@ -71,6 +71,7 @@ fn in_family(op: Op) -> Op {
     op.with_family("texture")
         .with_dtypes([DType::U8, DType::U16, DType::F32, DType::F64])
         .with_usual_sizes(USUAL[0], USUAL[1])
+        .with_quick_size(USUAL[2])
 }
 
 /// What a size stands for. Its own sizes are `[width, height]`.

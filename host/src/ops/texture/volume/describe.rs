@@ -23,6 +23,7 @@ pub(crate) fn describe() -> Op {
         .with_storages([Storage::Packed])
         .with_awkward_sizes(SLICED.into_iter().chain(PROJECTED))
         .with_usual_sizes([24; 3], [320; 3])
+        .with_quick_size([160; 3])
 }
 
 fn case(stream: &Stream, problem: Problem) -> Result<Case> {
