@@ -105,7 +105,7 @@ fn fill_band<T: Element>(from: &Input<T>, left: usize, rows: usize, band: &mut [
     for top in (0..rows).step_by(TILE) {
         let height = TILE.min(rows - top);
         for row in 0..height {
-            (0..width).for_each(|column| tile[column][row] = from.at(top + row, left + column));
+            tile[..width].iter_mut().zip(left..).for_each(|(turned, column)| turned[row] = from.at(top + row, column));
         }
         for (line, turned) in band.chunks_mut(rows).zip(&tile) {
             line[top..][..height].copy_from_slice(&turned[..height]);

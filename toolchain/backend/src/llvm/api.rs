@@ -47,6 +47,7 @@ macro_rules! functions {
 macro_rules! methods {
     ($owner:ident: $($name:ident($($argument:ident: $kind:ty),*) $(-> $result:ty)? = $symbol:ident;)*) => {
         impl $owner {$(
+            #[allow(clippy::too_many_arguments, reason = "llvm-c decides them")]
             pub fn $name(self, $($argument: $kind),*) $(-> $result)? {
                 let this = self;
                 call!($symbol(this: $owner $(, $argument: $kind)*) $(-> $result)?)

@@ -46,9 +46,9 @@ fn gpu(batch: &Batch) -> Option<Device> {
     let gpu = (Device::count().unwrap() > 0).then(|| Device::open(0).unwrap());
     let gpu = gpu.filter(|gpu| gpu.capability().major * 10 + gpu.capability().minor >= batch.capability);
     if gpu.is_none() {
+        let line = format!("skipped: {} on a GPU, as none runs sm_{}\n", batch.kernel, batch.capability);
         // The harness would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: {} on a GPU, as none runs sm_{}", batch.kernel, batch.capability)
-            .unwrap();
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     gpu
 }

@@ -70,7 +70,7 @@ macro_rules! float_edges {
         let (quiet, infinite, half) = ($float::NAN.to_bits(), $float::INFINITY.to_bits(), 0.5 as $float);
         let edges: [$float; EDGES] = [
             0.0, -0.0, 1.0, -1.0, half, half.next_down(), -1.5, 2.5, 0.1, 3.0, 127.5, -129.0, 255.5, 32768.0, 65535.9,
-            2147483648.0, -2147483649.0, 4294967296.0, 9223372036854775808.0, 1.8446744073709552e19, -1.7014118346046923e38,
+            2147483648.0, -2147483649.0, 4294967296.0, i64::MAX as $float, u64::MAX as $float, i128::MIN as $float,
             1.0 / $float::EPSILON + 1.0, $float::MAX, $float::MIN_POSITIVE, $float::from_bits(1), -$float::MIN_POSITIVE / 3.0,
             $float::INFINITY, $float::NEG_INFINITY, $float::NAN, -$float::from_bits(quiet + 5), $float::from_bits(infinite + 1), 1e10,
         ];
