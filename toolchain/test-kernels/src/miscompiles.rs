@@ -1,3 +1,5 @@
+use core::sync::atomic::{AtomicI8, Ordering::Relaxed};
+
 use warpsmith_device::{Output, kernel};
 
 /// A kernel for each expression of two `u64`s, as a mistake in one could hide beside another.
@@ -41,6 +43,21 @@ kernels! {
         let copy: [u64; 32] = words[..32].try_into().unwrap_or_default();
         words[start..start + 32].copy_from_slice(&copy);
         words[a as usize % 40]
+    };
+
+    field_of_a_static |a, b| {
+        static WORDS: [u32; 4] = [10, 20, 30, 40];
+        static ROWS: [(&u32, u32, u128); 2] = [(&WORDS[1], 7, 5 << 100), (&WORDS[3], 9, 6 << 100)];
+        let (word, narrow, wide) = ROWS[a as usize % 2];
+        [u64::from(*word), narrow.into(), (wide >> 100) as u64][b as usize % 3]
+    };
+    negative_bytes |a, b| {
+        static BYTES: [AtomicI8; 8] = [const { AtomicI8::new(1) }; 8];
+        let (byte, x) = (&BYTES[a as usize % 8], b as i8);
+        byte.fetch_min(x, Relaxed);
+        byte.fetch_add(x, Relaxed);
+        let _ = byte.compare_exchange(x.wrapping_mul(2), x.wrapping_mul(3), Relaxed, Relaxed);
+        u64::from_le_bytes(BYTES.each_ref().map(|byte| byte.swap(1, Relaxed) as u8))
     };
 }
 

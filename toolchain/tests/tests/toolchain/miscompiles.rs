@@ -87,3 +87,16 @@ fn a_loop_can_run_over_a_parameter_in_place() {
     bench.run(sum_of_a_parameter(), 1, (words, 50usize, &mut output));
     assert_eq!(bench.read(&output), [words[..50].iter().fold(0, |sum, &word| sum ^ word.rotate_left(sum))]);
 }
+
+#[test]
+fn a_static_keeps_the_fields_beside_a_reference_into_another() {
+    assert_eq!(
+        [0, 1].map(|row| [0, 1, 2].map(|field| value(field_of_a_static(), row, field))),
+        [[20, 7, 5], [40, 9, 6]]
+    );
+}
+
+#[test]
+fn an_atomic_on_a_negative_byte_leaves_its_neighbours_alone() {
+    assert_eq!(value(negative_bytes(), 1, -5i8 as u64).to_le_bytes(), [1, -15i8 as u8, 1, 1, 1, 1, 1, 1]);
+}
