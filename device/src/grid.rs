@@ -43,6 +43,34 @@ pub fn block_rows(len: usize) -> Stride {
     Stride::new(thread::block_idx_y() as usize, len, thread::grid_dim_y() as usize)
 }
 
+/// Waits until the stream's earlier kernels have finished. A kernel that calls this is started ahead of that on `sm_90`
+/// and later, which hides its launch and whatever it does first: CUDA's programmatic dependent launch.
+///
+/// # Safety
+/// Every thread must call it before touching global memory, and the kernel must take no `&[T]`, since the compiler may
+/// read one at any time.
+#[inline(always)]
+pub unsafe fn wait_for_earlier_kernels() {
+    // Older GPUs lack the instruction, so it travels as a comment, which the host turns into code as it loads the
+    // module.
+    #[cfg(target_os = "cuda")]
+    // SAFETY: it only waits.
+    unsafe {
+        core::arch::asm!("// sm_90: griddepcontrol.wait;", options(nostack));
+    }
+}
+
+/// Lets the stream's next kernel start and run up to its [`wait_for_earlier_kernels`], once every block has called this
+/// or ended.
+#[inline(always)]
+pub fn admit_next_kernel() {
+    #[cfg(target_os = "cuda")]
+    // SAFETY: it touches no memory.
+    unsafe {
+        core::arch::asm!("// sm_90: griddepcontrol.launch_dependents;", options(nostack));
+    }
+}
+
 /// `first`, `first + step`, and so on below `end`.
 ///
 /// Unlike `step_by`, it never divides: a 64-bit division costs a GPU about a hundred instructions.

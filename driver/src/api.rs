@@ -20,6 +20,45 @@ use crate::simulated::{
     tensor_map, texture,
 };
 
+/// `CUlaunchConfig`, which is newer than cust.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct LaunchConfig {
+    /// In blocks.
+    pub grid: [c_uint; 3],
+    /// In threads.
+    pub block: [c_uint; 3],
+    /// Bytes of dynamic shared memory.
+    pub shared: c_uint,
+    /// The stream to queue on.
+    pub stream: CUstream,
+    /// The first of the attributes.
+    pub attributes: *const LaunchAttribute,
+    /// How many there are.
+    pub count: c_uint,
+}
+
+/// `CUlaunchAttribute`.
+#[derive(Clone, Copy, Debug)]
+#[repr(C, align(8))]
+pub struct LaunchAttribute {
+    pub(crate) id: c_uint,
+    padding: c_uint,
+    pub(crate) value: [c_uint; 16],
+}
+
+impl LaunchAttribute {
+    /// `CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION`.
+    pub const CLUSTER: c_uint = 4;
+    /// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`.
+    pub const EARLY_START: c_uint = 6;
+
+    /// The attribute whose value starts with these words.
+    pub fn new(id: c_uint, words: [c_uint; 3]) -> Self {
+        Self { id, padding: 0, value: std::array::from_fn(|index| words.get(index).copied().unwrap_or(0)) }
+    }
+}
+
 entry_point! { cuInit(flags: c_uint) { forward!(cuInit(flags: c_uint)) } }
 entry_point! { cuDeviceGetCount(count: *mut c_int) { forward!(cuDeviceGetCount(count: *mut c_int)) } }
 
@@ -83,6 +122,9 @@ routed! {
         function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
         block_z: c_uint, shared: c_uint, stream: CUstream, parameters: *mut *mut c_void, extra: *mut *mut c_void,
     ) => current(), launch::kernel;
+    cuLaunchKernelEx(
+        config: *const LaunchConfig, function: CUfunction, parameters: *mut *mut c_void, extra: *mut *mut c_void,
+    ) => current(), launch::configured;
     cuLaunchHostFunc(stream: CUstream, function: CUhostFn, data: *mut c_void) => current(), launch::host_function;
 
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize) => current(), memory::info;

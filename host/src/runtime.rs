@@ -4,6 +4,7 @@ mod arguments;
 mod buffer;
 mod context;
 mod device;
+mod early;
 mod event;
 mod function;
 mod graph;

@@ -9,6 +9,7 @@ use super::device::{Device, Work};
 use super::function::Function;
 use super::generation::{MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BLOCK};
 use super::handle::{invalid, require};
+use crate::api::{LaunchAttribute, LaunchConfig};
 use crate::code::Code;
 use crate::failure::Outcome;
 
@@ -20,6 +21,8 @@ struct Shape {
     grid: [u32; 3],
     block: [u32; 3],
     dynamic_shared: u32,
+    /// For a kernel that does not give its own.
+    cluster: Option<[u32; 3]>,
 }
 
 fn volume(extent: [u32; 3]) -> u64 {
@@ -28,7 +31,7 @@ fn volume(extent: [u32; 3]) -> u64 {
 
 impl Shape {
     fn check(&self, function: &Function) -> Outcome {
-        let Self { grid, block, dynamic_shared } = *self;
+        let Self { grid, block, dynamic_shared, cluster } = *self;
         let info = function.kernel.info();
         let within = |extent: [u32; 3], limit: [u32; 3]| (0..3).all(|axis| (1..=limit[axis]).contains(&extent[axis]));
         require!(within(grid, MAX_GRID), "the grid {grid:?} is not between 1 and {MAX_GRID:?}");
@@ -43,7 +46,7 @@ impl Shape {
             "{dynamic_shared} bytes of dynamic shared memory are over the kernel's {room}"
         );
 
-        let cluster = info.required_cluster.unwrap_or([1; 3]);
+        let cluster = cluster.or(info.required_cluster).unwrap_or([1; 3]);
         let largest = if function.allows_large_clusters { LARGEST_CLUSTER } else { PORTABLE_CLUSTER };
         if volume(cluster) > largest || (0..3).any(|axis| !grid[axis].is_multiple_of(cluster[axis])) {
             let why = format!("the grid {grid:?} cannot be divided into clusters of {cluster:?} blocks");
@@ -112,6 +115,7 @@ impl Device {
         let unloaded = |_| Code::INVALID_PC.because("a queued launch uses a module that was unloaded");
         let kernel = &self.functions.get(std::ptr::without_provenance_mut(function)).map_err(unloaded)?.kernel;
         let launch = Launch::new(shape.grid, shape.block, parameters).dynamic_shared_bytes(shape.dynamic_shared);
+        let launch = shape.cluster.into_iter().fold(launch, Launch::cluster);
         let options = self.launch_options();
         let outcome = self.simulator.launch(kernel, &launch, &options).map_err(|fault| {
             self.printed += &fault.printed;
@@ -140,11 +144,52 @@ pub(crate) unsafe fn kernel(
     parameters: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Outcome {
+    let shape =
+        Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dynamic_shared, cluster: None };
+    // SAFETY: the entry point's contract.
+    unsafe { submit(device, handle, shape, stream, parameters, extra) }
+}
+
+pub(crate) unsafe fn configured(
+    device: &mut Device,
+    config: *const LaunchConfig,
+    handle: CUfunction,
+    parameters: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Outcome {
+    // SAFETY: the entry point's contract.
+    let config = unsafe { config.as_ref() }.ok_or_else(|| invalid("the launch's configuration is null"))?;
+    let mut shape = Shape { grid: config.grid, block: config.block, dynamic_shared: config.shared, cluster: None };
+    for index in 0..config.count as usize {
+        // SAFETY: the entry point's contract.
+        match unsafe { *config.attributes.add(index) } {
+            LaunchAttribute { id: LaunchAttribute::CLUSTER, value: [x, y, z, ..], .. } => {
+                require!(device.options.compute_capability.0 >= 9, "clusters need sm_90");
+                shape.cluster = Some([x, y, z]);
+            }
+            // A kernel that may start early may also start late.
+            LaunchAttribute { id: LaunchAttribute::EARLY_START, .. } => {}
+            LaunchAttribute { id, .. } => {
+                return Err(Code::NOT_SUPPORTED.because(format!("the simulator does not model launch attribute {id}")));
+            }
+        }
+    }
+    // SAFETY: the entry point's contract.
+    unsafe { submit(device, handle, shape, config.stream, parameters, extra) }
+}
+
+unsafe fn submit(
+    device: &mut Device,
+    handle: CUfunction,
+    shape: Shape,
+    stream: CUstream,
+    parameters: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Outcome {
     if !extra.is_null() {
         return Err(Code::NOT_SUPPORTED.because("the simulator takes arguments through `kernelParams`, not `extra`"));
     }
     let function = device.functions.get(handle)?;
-    let shape = Shape { grid: [grid_x, grid_y, grid_z], block: [block_x, block_y, block_z], dynamic_shared };
     shape.check(function)?;
     // SAFETY: the entry point's contract.
     let parameters = unsafe { pack(function.kernel.info(), parameters) }?;

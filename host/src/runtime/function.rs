@@ -3,7 +3,7 @@
 use super::resource::{Access, Resource};
 use super::shape::Extent;
 use super::signature::Parameter;
-use super::{Arguments, Dim3, Launch, Properties, Stream, lock, raw};
+use super::{Arguments, Dim3, Launch, Properties, Stream, early, lock, raw};
 use crate::Result;
 use crate::error::{require, supported};
 use cust::function::FunctionAttribute;
@@ -30,6 +30,8 @@ struct Loaded {
     static_shared: usize,
     local: usize,
     max_threads: u32,
+    /// Whether it may start before the stream's last kernel has ended.
+    starts_early: bool,
     /// The most dynamic shared memory that the driver has been told to allow.
     dynamic_limit: Mutex<usize>,
     /// The block that [`Launch::over`] last chose, and the dynamic shared memory that it chose it for.
@@ -71,6 +73,7 @@ impl Function {
                 static_shared: attribute(FunctionAttribute::SharedMemorySizeBytes)? as usize,
                 local: attribute(FunctionAttribute::LocalSizeBytes)? as usize,
                 max_threads: attribute(FunctionAttribute::MaxThreadsPerBlock)?,
+                starts_early: early::waits(&ptx, name),
                 dynamic_limit: Mutex::new(0),
                 chosen_block: Mutex::new(None),
                 ptx,
@@ -151,7 +154,12 @@ impl Function {
         let axes = |Dim3 { x, y, z }| (x, y, z);
         // SAFETY: each pointer leads to a value of its parameter's size, and the caller vouches for the kernel.
         stream.enqueue(uses, |queue| unsafe {
-            queue.launch(&self.0.inner, axes(grid), axes(block), shape.shared as u32, &pointers)
+            let (function, early) = (&self.0.inner, self.0.starts_early);
+            if early || shape.cluster != 1 {
+                raw::launch(queue, function, ([grid, block], shape), early, &pointers)
+            } else {
+                queue.launch(function, axes(grid), axes(block), shape.shared as u32, &pointers)
+            }
         })?;
         if let Some(trace) = &stream.trace {
             lock(trace).push(LaunchRecord { function: self.clone(), grid, block, shared: shape.shared });

@@ -77,6 +77,8 @@ pub struct Properties {
     pub max_texture_3d: [usize; 3],
     /// What the bytes in a 2D texture's row must be a multiple of.
     pub texture_pitch_alignment: usize,
+    /// How many times slower `f64` arithmetic is than `f32`.
+    pub f64_slowdown: u32,
 }
 
 impl Properties {
@@ -118,6 +120,7 @@ impl Properties {
                 size(Attribute::MaximumTexture3DDepth)?,
             ],
             texture_pitch_alignment: size(Attribute::TexturePitchAlignment)?,
+            f64_slowdown: count(Attribute::SingleToDoublePrecisionPerfRatio)?,
         })
     }
 }

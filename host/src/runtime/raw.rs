@@ -3,6 +3,7 @@
 pub(super) mod graph;
 pub(super) mod texture;
 
+use super::{Dim3, Launch};
 use cust::error::{CudaError, CudaResult};
 use cust::sys::{CUcontext, CUevent, CUmodule, CUresult, CUstream};
 use std::ffi::{CStr, c_void};
@@ -82,6 +83,28 @@ pub(super) fn allow_dynamic_shared(function: &cust::function::Function<'_>, byte
     let bytes = bytes.try_into().unwrap_or(i32::MAX);
     // SAFETY: the function is loaded.
     check(unsafe { api::cuFuncSetAttribute(function.to_raw(), MAX_DYNAMIC_SHARED_SIZE, bytes) })
+}
+
+/// A launch in clusters, or one that may start `early`.
+///
+/// # Safety
+/// As for cust's `Stream::launch`.
+pub(super) unsafe fn launch(
+    stream: &cust::stream::Stream,
+    function: &cust::function::Function<'_>,
+    (extents, shape): ([Dim3; 2], Launch),
+    early: bool,
+    arguments: &[*mut c_void],
+) -> CudaResult<()> {
+    let attributes = [
+        api::LaunchAttribute::new(api::LaunchAttribute::EARLY_START, [early.into(), 0, 0]),
+        api::LaunchAttribute::new(api::LaunchAttribute::CLUSTER, [shape.cluster, 1, 1]),
+    ];
+    let [grid, block] = extents.map(|Dim3 { x, y, z }| [x, y, z]);
+    let (shared, stream, count) = (shape.shared as u32, stream.as_inner(), 1 + u32::from(shape.cluster != 1));
+    let config = api::LaunchConfig { grid, block, shared, stream, attributes: attributes.as_ptr(), count };
+    // SAFETY: the config has as many attributes as it says, and the caller vouches for the rest.
+    check(unsafe { api::cuLaunchKernelEx(&config, function.to_raw(), arguments.as_ptr().cast_mut(), null_mut()) })
 }
 
 /// A raw stream as cust's, which has no such constructor.

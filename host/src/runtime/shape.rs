@@ -62,6 +62,7 @@ impl fmt::Display for Dim3 {
 pub struct Launch {
     pub(super) extent: Extent,
     pub(super) shared: usize,
+    pub(super) cluster: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,12 +74,12 @@ pub(super) enum Extent {
 impl Launch {
     /// Exactly this grid of these blocks.
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
-        Self { extent: Extent::Given { grid: grid.into(), block: block.into() }, shared: 0 }
+        Self { extent: Extent::Given { grid: grid.into(), block: block.into() }, shared: 0, cluster: 1 }
     }
 
     /// A thread for each of `len` elements, in the blocks that give the kernel its best occupancy.
     pub fn over(len: usize) -> Self {
-        Self { extent: Extent::Threads(len), shared: 0 }
+        Self { extent: Extent::Threads(len), shared: 0, cluster: 1 }
     }
 
     /// A thread for each of `columns × rows` elements, in blocks of this shape.
@@ -100,5 +101,10 @@ impl Launch {
     /// Adds dynamic shared memory, in bytes for each block.
     pub fn shared(self, bytes: usize) -> Self {
         Self { shared: bytes, ..self }
+    }
+
+    /// Groups so many blocks along x into each cluster, for a kernel that has no `cluster` option. Needs `sm_90`.
+    pub fn cluster(self, blocks: u32) -> Self {
+        Self { cluster: blocks, ..self }
     }
 }

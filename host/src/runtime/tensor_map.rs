@@ -36,7 +36,13 @@ impl<'a> TensorMap<'a> {
         Ok(Self { encoded: encode::<F>(device, view, layout, count, box_rows)?, usage: view.read() })
     }
 
-    /// The same, for stores too.
+    /// A map for loads that was made of `view`.
+    #[cfg(feature = "matmul")]
+    pub(crate) fn over(encoded: tensor::TensorMap, view: View<'a, u8>) -> Self {
+        Self { encoded, usage: view.read() }
+    }
+
+    /// The same as [`for_loads`](Self::for_loads), for stores too.
     pub fn for_stores<F: Format>(
         device: &Device,
         stack: MatrixViewMut<'a, F::Element>,
