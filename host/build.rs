@@ -16,7 +16,8 @@ fn compile_kernels() {
         let table = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("kernels.rs");
         return fs::write(table, "&[]").expect("the build's own folder can be written");
     }
-    warpsmith_build::compile(warpsmith_build::CudaBuilder::new(
-        env::var("DEP_WARPSMITH_KERNELS_CARGO_MANIFEST_DIR").expect("the kernels say where they are"),
-    ));
+    let kernels = env::var("DEP_WARPSMITH_KERNELS_CARGO_MANIFEST_DIR").expect("the kernels say where they are");
+    // `.ci/gpu-code` must see the kernels that only users launch, too.
+    let features: &[&str] = if env::var_os("WARPSMITH_CLIPPY").is_some() { &[] } else { &["--features=planned-only"] };
+    warpsmith_build::compile(warpsmith_build::CudaBuilder::new(kernels).build_args(features));
 }

@@ -33,7 +33,10 @@ mod barrier;
 pub mod cluster;
 pub mod copy;
 pub mod format;
+mod index;
 pub mod mma;
+mod outbox;
+mod panel;
 mod patch;
 mod pipeline;
 mod schedule;
@@ -43,10 +46,13 @@ pub mod wgmma;
 
 pub use barrier::Barrier;
 pub use format::Format;
-pub use patch::{Patch, Staging};
+pub use index::{afresh, multiply_high, rank};
+pub use outbox::Outbox;
+pub use panel::Panel;
+pub use patch::{Patch, Square, Staging};
 pub use pipeline::{Pipeline, Stage};
 pub use schedule::{Job, Schedule};
-pub use tile::{LINE_BYTES, TILE_ALIGNMENT, Tile, tile_memory};
+pub use tile::{LINE_BYTES, TILE_ALIGNMENT, Tile, shared_address, tile_memory};
 pub use tma::TensorMap;
 
 /// Waits for all 32 lanes of the warp, and orders their memory accesses.

@@ -5,6 +5,9 @@ pub mod add;
 #[cfg(feature = "matmul")]
 pub mod matmul;
 #[cfg(feature = "matmul")]
+#[doc(hidden)]
+pub mod product;
+#[cfg(feature = "matmul")]
 pub mod tensor;
 #[cfg(any(feature = "matrix", feature = "texture"))]
 pub mod transpose;

@@ -62,9 +62,18 @@ pub enum Tf32 {}
 #[derive(Clone, Copy, Debug)]
 pub enum Split {}
 
+/// A [`Split`] whose parts are `f16`, which the tensor cores multiply twice as fast. A line holds 32 numbers, and they
+/// must have been scaled into the range of `f16`.
+#[derive(Clone, Copy, Debug)]
+pub enum HalfSplit {}
+
 /// Double precision.
 #[derive(Clone, Copy, Debug)]
 pub enum F64 {}
+
+/// `f32` in memory, multiplied and summed as `f64`. A [`Panel`](super::Panel) widens it; a tile cannot.
+#[derive(Clone, Copy, Debug)]
+pub enum Widened {}
 
 mod sealed {
     pub trait Sealed {}
@@ -97,13 +106,20 @@ macro_rules! formats {
 
 formats! {
     Bf16: u16 => f32, Bf16, widen_bf16, |sum| pair::<Self>(sum, 0.0) as u16, {}
-    F16: u16 => f32, F16, widen_f16, |sum| pair::<Self>(sum, 0.0) as u16, {}
+    F16: u16 => f32, F16, widen_f16, narrow_f16, {}
     Tf32: f32 => f32, Tf32, identity, identity, {}
     F64: f64 => f64, F64, identity, identity, {}
     Split: f32 => f32, Tf32, identity, identity, {
         // Low times high and high times low come first, while the sum is too small for truncation to hurt them.
         const TERMS: &'static [(u32, u32)] = &[(2, 0), (0, 2), (3, 1), (1, 3), (0, 0), (1, 1)];
         const SUMS_OUTSIDE: bool = true;
+    }
+    HalfSplit: u16 => f32, F16, widen_f16, narrow_f16, {
+        const TERMS: &'static [(u32, u32)] = Split::TERMS;
+        const SUMS_OUTSIDE: bool = true;
+    }
+    Widened: f32 => f64, F64, f64::from, |sum| sum as f32, {
+        const STEP: u32 = F64::STEP;
     }
 }
 
@@ -155,6 +171,13 @@ fn widen_f16(bits: u16) -> f32 {
     let value: f32;
     ptx!("cvt.f32.f16 {}, {};", out(reg32) value, in(reg16) bits, options(pure, nomem, nostack));
     value
+}
+
+#[inline(always)]
+fn narrow_f16(value: f32) -> u16 {
+    let bits: u16;
+    ptx!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack));
+    bits
 }
 
 #[cfg(test)]

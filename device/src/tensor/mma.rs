@@ -31,21 +31,40 @@ impl<F: Format, const RIGHT: bool> Fragment<F, RIGHT> {
         let (low, high, line) = (lane() / 8 % 2, lane() / 16, lane() % 8);
         let (across, along) = if RIGHT { (high, low) } else { (low, high) };
         let (index, k) = (first + across * 8, step * F::STEP + along * (F::STEP / 2));
-        let (a, b, c, d): (u32, u32, u32, u32);
-        macro_rules! load {
-            ($turn:literal, $address:expr) => {
-                ptx!(concat!("ldmatrix.sync.aligned.m8n8.x4", $turn, ".shared.b16 {{{}, {}, {}, {}}}, [{}];"),
-                    out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg32) $address)
-            };
-        }
-        if K_MAJOR {
-            load!("", tile.element(index + line, k))
-        } else {
-            load!(".trans", tile.element(index, k + line))
-        }
-        let unrounded = const { matches!(F::KIND, Kind::Tf32) && !F::SUMS_OUTSIDE };
-        Self(if unrounded { [a, b, c, d].map(round_to_tf32) } else { [a, b, c, d] }, PhantomData)
+        // SAFETY: the caller vouches for the tile.
+        Self::of(unsafe {
+            if K_MAJOR {
+                quarters::<false>(tile.element(index + line, k))
+            } else {
+                quarters::<true>(tile.element(index, k + line))
+            }
+        })
     }
+
+    /// The fragment whose words lay so in memory.
+    #[inline(always)]
+    pub(super) fn of(words: [u32; 4]) -> Self {
+        let unrounded = const { matches!(F::KIND, Kind::Tf32) && !F::SUMS_OUTSIDE };
+        Self(if unrounded { words.map(round_to_tf32) } else { words }, PhantomData)
+    }
+}
+
+/// Reads four 8×8 quarters of 16-bit elements, transposed with `TURN`. Each eight lanes give the lines of one quarter.
+#[inline(always)]
+pub(super) unsafe fn quarters<const TURN: bool>(line: u32) -> [u32; 4] {
+    let (a, b, c, d): (u32, u32, u32, u32);
+    macro_rules! load {
+        ($turn:literal) => {
+            ptx!(concat!("ldmatrix.sync.aligned.m8n8.x4", $turn, ".shared.b16 {{{}, {}, {}, {}}}, [{}];"),
+                out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg32) line)
+        };
+    }
+    if TURN {
+        load!(".trans")
+    } else {
+        load!("")
+    }
+    [a, b, c, d]
 }
 
 #[inline(always)]
@@ -69,6 +88,30 @@ pub fn multiply<F: Format, const SM_90: bool>(square: &mut [F::Sum; 8], a: Fragm
             cast(single::<F>(cast(sums), a.0, b))
         };
         square.as_chunks_mut().0[half] = sums;
+    }
+}
+
+/// The same for two steps, which Hopper takes in one `f64` instruction.
+#[inline(always)]
+pub fn multiply_two<F: Format, const SM_90: bool>(
+    square: &mut [F::Sum; 8],
+    a: [Fragment<F, false>; 2],
+    b: [Fragment<F, true>; 2],
+) {
+    if const { SM_90 && matches!(F::KIND, Kind::F64) } {
+        let (a, b): ([f64; 4], [f64; 4]) = (cast([a[0].0, a[1].0]), cast([b[0].0, b[1].0]));
+        for half in 0..2 {
+            let mut d: [f64; 4] = cast(square.as_chunks::<4>().0[half]);
+            ptx!("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}},",
+                "{{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
+                inout(reg64) d[0], inout(reg64) d[1], inout(reg64) d[2], inout(reg64) d[3],
+                in(reg64) a[0], in(reg64) a[1], in(reg64) a[2], in(reg64) a[3],
+                in(reg64) b[half], in(reg64) b[2 + half]);
+            square.as_chunks_mut::<4>().0[half] = cast(d);
+        }
+    } else {
+        multiply::<F, SM_90>(square, a[0], b[0]);
+        multiply::<F, SM_90>(square, a[1], b[1]);
     }
 }
 

@@ -6,9 +6,12 @@ use super::{Format, LINE_BYTES, TensorMap, lane, sync_warp, tma};
 use crate::{Number, unroll};
 use bytemuck::cast;
 
-/// A lane's share of a warp's 16×64 sums, as four squares of 16×16 from left to right.
+/// A lane's share of a warp's 16×16 sums.
 ///
-/// In a square, value `i` lies in row `lane / 4 + i / 2 % 2 * 8` and column `lane % 4 * 2 + i % 2 + i / 4 * 8`.
+/// Value `i` lies in row `lane / 4 + i / 2 % 2 * 8` and column `lane % 4 * 2 + i % 2 + i / 4 * 8`.
+pub type Square<T> = [T; 8];
+
+/// A lane's share of a warp's 16×64 sums, as four squares from left to right.
 pub type Patch<T> = [[T; 8]; 4];
 
 /// A warp's own shared memory, in which it turns patches into rows. All 32 lanes must make each call together.

@@ -6,8 +6,8 @@ use cuda_std::thread;
 /// One thread's place in a ring of stages. Needs `sm_90`.
 ///
 /// One producer thread calls [`acquire`](Self::acquire) and starts copies. Every consumer warp calls
-/// [`wait`](Self::wait) and later [`release`](Self::release), for every stage in turn. In a cluster a stage is free only
-/// once all blocks have released it, so a producer may fill its twins too.
+/// [`wait`](Self::wait) and later [`release`](Self::release), for every stage in turn. In a cluster a stage is free
+/// only once all blocks have released it, so a producer may fill its twins too.
 #[derive(Clone, Debug)]
 pub struct Pipeline {
     start: u32,
@@ -40,11 +40,12 @@ impl Pipeline {
         stages * (stage_bytes + 2 * Barrier::BYTES)
     }
 
-    /// Sets up a pipeline for `consumers` warps in each of a cluster's `blocks`. Every thread of the cluster calls this.
+    /// Sets up a pipeline for `consumers` warps in each of a cluster's `blocks`. Every thread of the cluster calls
+    /// this.
     ///
     /// # Safety
     /// The [`bytes`](Self::bytes) from `start` must serve for nothing else, and every thread must
-    /// [`finish`](Self::finish).
+    /// [`finish`](Self::finish), unless the producers [`retire`](Self::retire) a whole lap of stages.
     #[inline(always)]
     pub unsafe fn new(start: u32, stages: u32, stage_bytes: u32, consumers: u32, blocks: u32) -> Self {
         let pipeline = Self { start, stages, stage_bytes, blocks, next: 0, parity: 0 };
@@ -54,17 +55,43 @@ impl Pipeline {
             stage.emptied().init(consumers * blocks);
             ptx!("fence.mbarrier_init.release.cluster;");
         }
-        cluster::sync(blocks);
+        crate::block::sync();
+        if blocks > 1 {
+            // The fence above is all the order that is needed. A full one would wait for global memory.
+            ptx!("barrier.cluster.arrive.relaxed;", "barrier.cluster.wait;");
+        }
         pipeline
     }
 
     /// Waits until the next stage is free. The caller must then start copies that fill every byte of it.
     #[inline(always)]
     pub fn acquire(&mut self) -> Stage {
+        self.acquire_for(self.stage_bytes)
+    }
+
+    /// The same for copies that bring only so many `bytes`. The rest of the stage keeps whatever it held.
+    #[inline(always)]
+    pub fn acquire_for(&mut self, bytes: u32) -> Stage {
         let (stage, parity) = self.advance();
         stage.emptied().wait(parity ^ 1);
-        stage.filled.arrive_expecting(self.stage_bytes);
+        stage.filled.arrive_expecting(bytes);
         stage
+    }
+
+    /// Leaves the next `stages` to other producers. There may be as many producers, taking turns, as there are stages.
+    #[inline(always)]
+    pub fn skip(&mut self, stages: u32) {
+        self.next += stages;
+        if self.next >= self.stages {
+            (self.next, self.parity) = (self.next - self.stages, self.parity ^ 1);
+        }
+    }
+
+    /// Waits until the next stage is free, and fills it no more. No other block will arrive at its barriers again.
+    #[inline(always)]
+    pub fn retire(&mut self) {
+        let (stage, parity) = self.advance();
+        stage.emptied().wait(parity ^ 1);
     }
 
     /// Waits until the next stage is full.
@@ -89,12 +116,8 @@ impl Pipeline {
     #[inline(always)]
     pub fn release_after_wgmma(&self, stage: Stage) {
         sync_warp();
-        if self.blocks == 1 {
-            stage.emptied().arrive_if(lane() == 0);
-        } else {
-            // SAFETY: the block exists, and waits for this one in `finish`.
-            unsafe { stage.emptied().arrive_elsewhere_if(lane() % self.blocks, lane() < self.blocks) };
-        }
+        // SAFETY: the block exists, and waits for this one in `finish`. A lone block is a cluster of one.
+        unsafe { stage.emptied().arrive_elsewhere_if(lane() % self.blocks, lane() < self.blocks) };
     }
 
     /// Keeps this block's barriers alive for as long as another block may arrive at them.
@@ -116,10 +139,7 @@ impl Pipeline {
     #[inline(always)]
     fn advance(&mut self) -> (Stage, u32) {
         let current = (self.stage(self.next), self.parity);
-        self.next += 1;
-        if self.next == self.stages {
-            (self.next, self.parity) = (0, self.parity ^ 1);
-        }
+        self.skip(1);
         current
     }
 }

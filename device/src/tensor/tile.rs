@@ -11,7 +11,8 @@ pub const TILE_ALIGNMENT: u32 = 8 * LINE_BYTES;
 /// Some rows of A or columns of B, [`Format::LINE`] deep along K, in shared memory.
 ///
 /// It is stored as lines of 128 bytes that run the way the matrix does in global memory. If `K_MAJOR`, each row or
-/// column is one line. Otherwise the lines run across them, and every `LINE` rows or columns make a square of their own.
+/// column is one line. Otherwise the lines run across them, and every `LINE` rows or columns make a square of their
+/// own.
 ///
 /// The 16-byte chunks of line `i` are swizzled: chunk `j` lies at `j ^ (i % 8)`. So the same chunk of eight lines in a
 /// row, which is what the tensor cores read at once, covers every bank.
@@ -51,8 +52,13 @@ pub(super) fn swizzled(line: u32, byte: u32) -> u32 {
 /// The first address in dynamic shared memory at which a tile may start. Launch with [`TILE_ALIGNMENT`] bytes to spare.
 #[inline(always)]
 pub fn tile_memory() -> u32 {
-    let start = crate::shared::address(cuda_std::shared::dynamic_shared_mem::<u8>());
-    (start + (TILE_ALIGNMENT - 1)) & !(TILE_ALIGNMENT - 1)
+    (shared_address() + (TILE_ALIGNMENT - 1)) & !(TILE_ALIGNMENT - 1)
+}
+
+/// The first address in dynamic shared memory.
+#[inline(always)]
+pub fn shared_address() -> u32 {
+    crate::shared::address(cuda_std::shared::dynamic_shared_mem::<u8>())
 }
 
 /// Reads an `f32` or an `f64` from shared memory.

@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 /// Describes a batch of matrices in global memory, and the box of elements that one copy moves.
 ///
 /// The host makes it, and a kernel takes it as `#[grid_constant] map: &TensorMap`. A box's corner is given as
-/// `[column, row, matrix]`. In shared memory a box is laid out as the lines of a [`Tile`](super::Tile). Whatever part of
-/// it lies outside the matrix loads as zeros and is not stored.
+/// `[column, row, matrix]`. In shared memory a box is laid out as the lines of a [`Tile`](super::Tile). Whatever part
+/// of it lies outside the matrix loads as zeros and is not stored.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct TensorMap([u64; 16]);
@@ -19,12 +19,23 @@ impl TensorMap {
         ptx!("prefetch.tensormap [{}];", in(reg64) self);
     }
 
-    /// Starts copying a box to the address `to` in each of the cluster's `blocks`. Each block's `done` counts the bytes.
+    /// Starts copying a box to the address `to` in each of the cluster's `blocks`. Each block's `done` counts the
+    /// bytes.
     ///
     /// # Safety
     /// The box must fit there, aligned as a tile, and nothing may touch those bytes until `done` ends its phase.
     #[inline(always)]
-    pub unsafe fn load(&self, [x, y, z]: [u32; 3], to: u32, done: Barrier, blocks: u32) {
+    pub unsafe fn load(&self, corner: [u32; 3], to: u32, done: Barrier, blocks: u32) {
+        // SAFETY: the caller keeps the same rules.
+        unsafe { self.load_for(corner, to, done, (blocks > 1).then(|| (1 << blocks) - 1)) }
+    }
+
+    /// The same for the blocks whose ranks are the bits of `mask`, or with none for this block alone.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    #[inline(always)]
+    pub unsafe fn load_for(&self, [x, y, z]: [u32; 3], to: u32, done: Barrier, mask: Option<u16>) {
         macro_rules! load {
             ($multicast:literal, $mask:literal $($operand:tt)*) => {
                 ptx!(concat!("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes", $multicast,
@@ -33,7 +44,10 @@ impl TensorMap {
                     $($operand)*)
             };
         }
-        if blocks == 1 { load!("", "") } else { load!(".multicast::cluster", ", {}", in(reg16) (1u16 << blocks) - 1) }
+        match mask {
+            None => load!("", ""),
+            Some(mask) => load!(".multicast::cluster", ", {}", in(reg16) mask),
+        }
     }
 
     /// Starts copying a box from the address `from`, as one of the stores that [`wait_for_stores`] counts.

@@ -2,39 +2,119 @@
 //!
 //! The four warps of a warpgroup start at a multiple of four, and all their threads must make each call together.
 
-use super::format::Kind;
-use super::{Format, LINE_BYTES, Patch, TILE_ALIGNMENT, Tile};
+use super::format::{Kind, Tf32};
+use super::tile::read;
+use super::{Format, LINE_BYTES, Patch, Square, TILE_ALIGNMENT, Tile, lane};
+use crate::Number;
+use core::array::from_fn;
+use cuda_std::thread;
 
 /// The threads in a warpgroup.
 pub const THREADS: u32 = 128;
 /// The rows of A that a warpgroup multiplies: a patch's worth for each warp.
 pub const ROWS: u32 = 64;
 
-/// Calls `$then!` with the numbers from 1 to below 32, 64 or 128: one for each accumulator after the first.
+/// Calls `$then!` with a number for each accumulator of `$squares` squares, but for the first.
 macro_rules! registers {
-    (32, $then:ident!($($before:tt)*) $($more:literal)*) => {
-        $then!($($before)*;
-            1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 $($more)*)
+    ($squares:ident, $then:ident!$before:tt) => {
+        registers!($squares, $then!$before []
+            [1 2 3 4 5 6 7] [8 9 10 11 12 13 14 15] [16 17 18 19 20 21 22 23] [24 25 26 27 28 29 30 31]
+            [32 33 34 35 36 37 38 39] [40 41 42 43 44 45 46 47] [48 49 50 51 52 53 54 55] [56 57 58 59 60 61 62 63]
+            [64 65 66 67 68 69 70 71] [72 73 74 75 76 77 78 79] [80 81 82 83 84 85 86 87] [88 89 90 91 92 93 94 95]
+            [96 97 98 99 100 101 102 103] [104 105 106 107 108 109 110 111] [112 113 114 115 116 117 118 119]
+            [120 121 122 123 124 125 126 127])
     };
-    (64, $then:ident!($($before:tt)*) $($more:literal)*) => {
-        registers!(32, $then!($($before)*)
-            32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 $($more)*)
+    ($squares:ident, $then:ident!($($before:tt)*) [$($done:literal)*] [$($next:literal)*] $($rest:tt)*) => {
+        if const { 8 * $squares == 1 + [$($done,)* $($next),*].len() } {
+            $then!($($before)*; $($done)* $($next)*)
+        } else {
+            registers!($squares, $then!($($before)*) [$($done)* $($next)*] $($rest)*)
+        }
     };
-    (128, $then:ident!($($before:tt)*)) => {
-        registers!(64, $then!($($before)*)
-            64 65 66 67 68 69 70 71 72 73 74 75 76 77 78 79 80 81 82 83 84 85 86 87 88 89 90 91 92 93 94 95 96 97 98
-            99 100 101 102 103 104 105 106 107 108 109 110 111 112 113 114 115 116 117 118 119 120 121 122 123 124 125
-            126 127)
+    ($squares:ident, $then:ident!$before:tt $done:tt) => {
+        const { assert!($squares >= 1 && $squares <= 16, "`wgmma` takes 16 to 256 columns") }
     };
 }
 
 /// Starts adding a line's depth of `a · b` to `sums`, or with `fresh` putting it in their place.
 ///
-/// `sums` is 1, 2 or 4 patches side by side, and `b` has as many columns.
+/// `sums` is 1 to 16 squares side by side, and `b` has as many columns.
 ///
 /// # Safety
 /// The tiles must be full, and stay so until [`wait`] has seen this call done. Nothing else may touch `sums` until
-/// [`finish`]. Only 16-bit formats may have tiles that are not K-major, and `f64` has no `wgmma`.
+/// [`finish_squares`]. Only 16-bit formats may have tiles that are not K-major, and `f64` has no `wgmma`.
+#[inline(always)]
+pub unsafe fn start_squares<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool, const SQUARES: usize>(
+    sums: &mut [Square<f32>; SQUARES],
+    a: Tile<F, A_K_MAJOR>,
+    b: Tile<F, B_K_MAJOR>,
+    fresh: bool,
+) {
+    let d = sums.as_flattened_mut();
+    ptx!("wgmma.fence.sync.aligned;");
+    for (term, &(a_step, b_step)) in F::TERMS.iter().enumerate() {
+        let (a, b, add) = (descriptor(a, a_step), descriptor(b, b_step), u32::from(term > 0 || !fresh));
+        macro_rules! instruction {
+            ($k:literal, $type:literal, $turns:literal; $($i:literal)*) => {
+                ptx!("{{ .reg .pred add; setp.ne.b32 add, {add}, 0; // A turned: {turn_a}, B turned: {turn_b}",
+                    concat!("wgmma.mma_async.sync.aligned.m64n{n}k", $k, ".f32.", $type, ".", $type,
+                        " {{{0}", $(", {", $i, "}",)* "}}, {a}, {b}, add, 1, 1", $turns, "; }}"),
+                    inout(reg32) d[0], $(inout(reg32) d[$i],)* a = in(reg64) a, b = in(reg64) b, add = in(reg32) add,
+                    n = const 16 * SQUARES, turn_a = const !A_K_MAJOR as u32, turn_b = const !B_K_MAJOR as u32)
+            };
+        }
+        match F::KIND {
+            Kind::Bf16 => registers!(SQUARES, instruction!(16, "bf16", ", {turn_a}, {turn_b}")),
+            Kind::F16 => registers!(SQUARES, instruction!(16, "f16", ", {turn_a}, {turn_b}")),
+            Kind::Tf32 => registers!(SQUARES, instruction!(8, "tf32", "")),
+            Kind::F64 => unreachable!("f64 has no wgmma"),
+        }
+    }
+    ptx!("wgmma.commit_group.sync.aligned;");
+}
+
+/// [`start_squares`] for a tf32 `a` that does not run along K. `wgmma` cannot read that, so it goes through registers,
+/// one `half` of the line at a time.
+///
+/// # Safety
+/// As for [`start_squares`], and the last call for the same half must be done.
+#[inline(always)]
+pub unsafe fn start_turned<const SQUARES: usize>(
+    sums: &mut [Square<f32>; SQUARES],
+    (a, b): (Tile<Tf32, false>, Tile<Tf32, true>),
+    half: u32,
+    fresh: bool,
+) {
+    // The upper lanes read their two depths in the other order, which keeps each read free of bank conflicts.
+    let (row, upper) = (thread::thread_idx_x() % THREADS / 32 * 16 + lane() / 4, lane() / 16);
+    let fragments: [[f32; 4]; 2] = from_fn(|step| {
+        let k = |second| (2 * half + step as u32) * Tf32::STEP + lane() % 4 + 4 * (second ^ upper);
+        // SAFETY: the caller vouches for the tile.
+        let [w, x, y, z] = from_fn(|i| unsafe { read(a.element(row + i as u32 % 2 * 8, k(i as u32 / 2))) });
+        if upper == 0 { [w, x, y, z] } else { [y, z, w, x] }
+    });
+    let d = sums.as_flattened_mut();
+    ptx!("wgmma.fence.sync.aligned;");
+    for (step, &[w, x, y, z]) in (0..).zip(&fragments) {
+        let (b, add) = (descriptor(b, 2 * half + step), u32::from(step > 0 || !fresh));
+        macro_rules! instruction {
+            (; $($i:literal)*) => {
+                ptx!("{{ .reg .pred add; setp.ne.b32 add, {add}, 0;",
+                    concat!("wgmma.mma_async.sync.aligned.m64n{n}k8.f32.tf32.tf32 {{{0}", $(", {", $i, "}",)*
+                        "}}, {{{w}, {x}, {y}, {z}}}, {b}, add, 1, 1; }}"),
+                    inout(reg32) d[0], $(inout(reg32) d[$i],)* w = in(reg32) w, x = in(reg32) x, y = in(reg32) y,
+                    z = in(reg32) z, b = in(reg64) b, add = in(reg32) add, n = const 16 * SQUARES)
+            };
+        }
+        registers!(SQUARES, instruction!())
+    }
+    ptx!("wgmma.commit_group.sync.aligned;");
+}
+
+/// [`start_squares`] for 1, 2 or 4 patches.
+///
+/// # Safety
+/// As for [`start_squares`].
 #[inline(always)]
 pub unsafe fn start<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool, const PATCHES: usize>(
     sums: &mut [Patch<F::Sum>; PATCHES],
@@ -42,59 +122,56 @@ pub unsafe fn start<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool, con
     b: Tile<F, B_K_MAJOR>,
     fresh: bool,
 ) {
-    let d = accumulators::<F, PATCHES>(sums);
-    ptx!("wgmma.fence.sync.aligned;");
-    for (term, &(a_step, b_step)) in F::TERMS.iter().enumerate() {
-        let (a, b, add) = (descriptor(a, a_step), descriptor(b, b_step), u32::from(term > 0 || !fresh));
-        macro_rules! instruction {
-            ($n:literal, $k:literal, $type:literal, $turns:literal; $($i:literal)*) => {
-                ptx!("{{ .reg .pred add; setp.ne.b32 add, {add}, 0; // A turned: {turn_a}, B turned: {turn_b}",
-                    concat!("wgmma.mma_async.sync.aligned.m64n", $n, "k", $k, ".f32.", $type, ".", $type,
-                        " {{{0}", $(", {", $i, "}",)* "}}, {a}, {b}, add, 1, 1", $turns, "; }}"),
-                    inout(reg32) d[0], $(inout(reg32) d[$i],)* a = in(reg64) a, b = in(reg64) b, add = in(reg32) add,
-                    turn_a = const !A_K_MAJOR as u32, turn_b = const !B_K_MAJOR as u32)
-            };
-        }
-        macro_rules! of_width {
-            ($n:literal, $count:tt) => {
-                match F::KIND {
-                    Kind::Bf16 => registers!($count, instruction!($n, 16, "bf16", ", {turn_a}, {turn_b}")),
-                    Kind::F16 => registers!($count, instruction!($n, 16, "f16", ", {turn_a}, {turn_b}")),
-                    _ => registers!($count, instruction!($n, 8, "tf32", "")),
-                }
-            };
-        }
+    // SAFETY: the caller keeps the same rules.
+    unsafe {
         match PATCHES {
-            1 => of_width!(64, 32),
-            2 => of_width!(128, 64),
-            _ => of_width!(256, 128),
+            1 => start_squares::<F, A_K_MAJOR, B_K_MAJOR, 4>(squares(sums), a, b, fresh),
+            2 => start_squares::<F, A_K_MAJOR, B_K_MAJOR, 8>(squares(sums), a, b, fresh),
+            _ => start_squares::<F, A_K_MAJOR, B_K_MAJOR, 16>(squares(sums), a, b, fresh),
         }
     }
-    ptx!("wgmma.commit_group.sync.aligned;");
 }
 
-/// Waits for all but the last `PENDING` calls of [`start`], whose tiles may then be refilled.
+/// Waits for all but the last `PENDING` starts, whose tiles may then be refilled.
 #[inline(always)]
 pub fn wait<const PENDING: u32>() {
     ptx!("wgmma.wait_group.sync.aligned {};", const PENDING);
 }
 
-/// Waits for every call of [`start`], after which `sums` may be read.
+/// Waits for every start, after which `sums` may be read.
 #[inline(always)]
-pub fn finish<F: Format, const PATCHES: usize>(sums: &mut [Patch<F::Sum>; PATCHES]) {
-    let d = accumulators::<F, PATCHES>(sums);
+pub fn finish_squares<const SQUARES: usize>(sums: &mut [Square<f32>; SQUARES]) {
+    wait_for::<0, SQUARES>(sums);
+}
+
+/// Waits for all but the last `PENDING` starts, after which `sums` may be read if none of those is theirs.
+#[inline(always)]
+pub fn wait_for<const PENDING: u32, const SQUARES: usize>(sums: &mut [Square<f32>; SQUARES]) {
+    let d = sums.as_flattened_mut();
     // Naming every accumulator keeps the compiler from reading one before the wait.
     macro_rules! wait {
         (; $($i:literal)*) => {
-            ptx!(concat!("wgmma.wait_group.sync.aligned 0; // {0}", $(" {", $i, "}",)*),
-                inout(reg32) d[0], $(inout(reg32) d[$i],)*)
+            ptx!(concat!("wgmma.wait_group.sync.aligned {pending}; // {0}", $(" {", $i, "}",)*),
+                inout(reg32) d[0], $(inout(reg32) d[$i],)* pending = const PENDING)
         };
     }
+    registers!(SQUARES, wait!())
+}
+
+/// [`finish_squares`] for 1, 2 or 4 patches.
+#[inline(always)]
+pub fn finish<F: Format, const PATCHES: usize>(sums: &mut [Patch<F::Sum>; PATCHES]) {
     match PATCHES {
-        1 => registers!(32, wait!()),
-        2 => registers!(64, wait!()),
-        _ => registers!(128, wait!()),
+        1 => finish_squares::<4>(squares(sums)),
+        2 => finish_squares::<8>(squares(sums)),
+        _ => finish_squares::<16>(squares(sums)),
     }
+}
+
+/// Waits for this thread's warpgroup, and orders its memory accesses. It takes the named barriers from 1.
+#[inline(always)]
+pub fn sync() {
+    ptx!("bar.sync {}, {};", in(reg32) 1 + thread::thread_idx_x() / THREADS, const THREADS);
 }
 
 /// Gives up all but `COUNT` registers for each thread of the warpgroup.
@@ -116,8 +193,8 @@ pub unsafe fn grow_registers<const COUNT: u32>() {
 }
 
 #[inline(always)]
-fn accumulators<F: Format, const PATCHES: usize>(sums: &mut [Patch<F::Sum>; PATCHES]) -> &mut [f32] {
-    bytemuck::cast_slice_mut(sums.as_flattened_mut().as_flattened_mut())
+fn squares<T: Number, const SQUARES: usize>(sums: &mut [Patch<T>]) -> &mut [Square<f32>; SQUARES] {
+    bytemuck::cast_slice_mut(sums).first_chunk_mut().expect("`wgmma` takes 1, 2 or 4 patches")
 }
 
 /// What `wgmma` takes in place of the address of a tile's step. Its fields count in units of 16 bytes.

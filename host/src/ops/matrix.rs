@@ -12,6 +12,9 @@ pub(super) mod transpose;
 #[cfg(feature = "matrix")]
 pub use add::add;
 #[cfg(feature = "matmul")]
+#[doc(hidden)]
+pub use matmul::PlanVisitor;
+#[cfg(feature = "matmul")]
 pub use matmul::{Factor, Gemm, Precision, matmul};
 #[cfg(feature = "matrix")]
 pub use matvec::matvec;

@@ -4,6 +4,7 @@ mod huge;
 mod matmul;
 mod matrix;
 mod nbody;
+mod plans;
 mod properties;
 mod raytrace;
 mod raytrace_lit;
@@ -11,6 +12,7 @@ mod reduction;
 mod runtime;
 mod tensor_cores;
 mod texture;
+mod trial;
 mod tune;
 mod vector;
 

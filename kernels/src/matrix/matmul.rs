@@ -3,9 +3,12 @@
 pub mod registers;
 pub mod textbook;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast};
+use core::convert::identity;
 use half::{bf16, f16};
 use warpsmith_device::Number;
+use warpsmith_device::tensor::Format;
+use warpsmith_device::tensor::format::{Bf16, F16};
 
 /// A type that matrices can be multiplied in.
 pub trait Factor: Pod {
@@ -18,12 +21,12 @@ pub trait Factor: Pod {
 }
 
 macro_rules! factors {
-    ($($($type:ty),* => $total:ty, $narrow:expr;)*) => {$($(
+    ($($($type:ty),* => $total:ty, $widen:expr, $narrow:expr;)*) => {$($(
         impl Factor for $type {
             type Total = $total;
             #[inline(always)]
             fn widen(self) -> $total {
-                self.into()
+                if cfg!(target_os = "cuda") { $widen(self) } else { self.into() }
             }
             #[inline(always)]
             fn narrow(total: $total) -> Self {
@@ -33,8 +36,10 @@ macro_rules! factors {
     )*)*};
 }
 factors! {
-    f32, f64, i32, u32, i64 => Self, core::convert::identity;
-    f16, bf16 => f32, Self::from_f32;
+    f32, f64, i32, u32, i64 => Self, identity, identity;
+    bf16 => f32, |value| Bf16::widen(cast(value)), Self::from_f32;
+    f16 => f32, |value| F16::widen(cast(value)),
+        |total| if cfg!(target_os = "cuda") { cast(F16::narrow(total)) } else { Self::from_f32(total) };
 }
 
 /// The elements from one entry of an operand to the next, along each axis. One of `row` and `column` is 1.

@@ -1,11 +1,12 @@
-//! `C = alpha · A · B + beta · C` on the tensor cores.
+//! `C = alpha · A · B + beta · C` on the tensor cores, in a few fixed tilings that a program can launch by itself.
 //!
 //! [`hopper`] and [`ampere`] multiply. Around them, [`pack`] rewrites an operand that they cannot read where it lies,
-//! and [`result`] writes their sums to C.
+//! and [`result`] writes their sums to C. `warpsmith`'s own matmul launches the kernels of `product` instead.
 
 /// Calls `$function::<$($generic),*, A_K_MAJOR, B_K_MAJOR>` for the way in which the operands lie.
 ///
 /// The instructions want that at compile time, so one kernel holds all four forms of its inner loop.
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 macro_rules! for_orders {
     ($a:expr, $b:expr, $function:ident::<$format:ty $(, $generic:tt)*>($($argument:expr),*)) => {
         match ($a.is_k_major::<$format>(), $b.is_k_major::<$format>()) {
@@ -17,9 +18,12 @@ macro_rules! for_orders {
     };
 }
 
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 pub mod ampere;
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 pub mod hopper;
 pub mod pack;
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 pub mod result;
 
 use bytemuck::{Pod, Zeroable};
@@ -53,6 +57,7 @@ impl Operand {
         size_of::<F::Element>() == 4
     }
 
+    #[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
     #[inline(always)]
     fn is_k_major<F: Format>(&self) -> bool {
         Self::must_be_k_major::<F>() || self.k_major != 0
@@ -61,7 +66,7 @@ impl Operand {
 
 /// `totals += parts`, rounded to nearest.
 #[inline(always)]
-fn add_squares<T: Number>(totals: &mut [[T; 8]], parts: &[[T; 8]]) {
+pub(super) fn add_squares<T: Number>(totals: &mut [[T; 8]], parts: &[[T; 8]]) {
     for (total, &part) in totals.as_flattened_mut().iter_mut().zip(parts.as_flattened()) {
         *total = total.plus(part);
     }

@@ -1,17 +1,29 @@
 //! Matrix multiplication: the public calls, which bring every layout to one form.
 
-mod cores;
+mod catalogue;
+mod cost;
 pub(crate) mod describe;
+mod launch;
+mod operand;
+mod plan;
 mod precision;
-mod tensor;
+mod task;
+mod textbook;
+mod thin;
+mod traffic;
 
 pub use precision::Precision;
 
 use crate::error::require;
 use crate::op::Scalar;
-use crate::{Matrix, MatrixView, MatrixViewMut, Order, Result, Stream, View, ViewMut};
+use crate::{Config, Error, Matrix, MatrixView, MatrixViewMut, Order, Result, Stream, TensorMap, View};
+use launch::Operands;
+use plan::Plan;
+use task::{Machine, Task};
 use warpsmith_device::Number;
+use warpsmith_device::matrix::Layout;
 use warpsmith_kernels::matrix::matmul::{self as kernels, Shape, Steps};
+use warpsmith_kernels::matrix::product::Side;
 
 /// A type that matrices can be multiplied in: an [`Element`](crate::Element), or `f16` or `bf16`, which are summed in
 /// `f32`.
@@ -83,42 +95,131 @@ impl<T: Factor> Gemm<T> {
         b: MatrixView<'_, T>,
         c: MatrixViewMut<'_, T>,
     ) -> Result<()> {
-        let flipped = c.order() == Order::ColumnMajor;
-        let (a, b, c) = (self.operand("a", a)?, self.operand("b", b)?, self.operand("c", c)?);
-        let ((m, k), (inner, n), (rows, columns)) = (a.shape, b.shape, c.shape);
+        let Some((task, mut operands)) = self.task(stream, a, b, c)? else { return Ok(()) };
+        let textbook = |config: &Config, operands: &mut Operands<'_>| {
+            textbook::launch::<T>(stream, config, (shape(&task), self.scales), operands)
+        };
+        run(stream, &task, &mut operands, &textbook)
+    }
+
+    /// Visits every plan that the planner weighs for the product: its description, its estimate in cycles, and a way to
+    /// queue it. This is for testing every path, and for fitting the estimates to a GPU's times.
+    #[doc(hidden)]
+    pub fn each_plan(
+        &self,
+        stream: &Stream,
+        (a, b, c): (MatrixView<'_, T>, MatrixView<'_, T>, MatrixViewMut<'_, T>),
+        visit: &mut PlanVisitor<'_>,
+    ) -> Result<()> {
+        if let Some((task, mut operands)) = self.task(stream, a, b, c)?.filter(|(task, _)| task.k > 0) {
+            Plan::each(&task, None, &mut |plan| {
+                let mut queue = |stream: &Stream| launch::launch(stream, &task, &plan, None, &mut operands);
+                visit(&plan, cost::cycles(&task, &plan), &mut queue);
+            });
+        }
+        Ok(())
+    }
+
+    /// The product in the one form that the kernels take, unless C is empty.
+    fn task<'a>(
+        &self,
+        stream: &Stream,
+        a: MatrixView<'a, T>,
+        b: MatrixView<'a, T>,
+        c: MatrixViewMut<'a, T>,
+    ) -> Result<Option<(Task, Operands<'a>)>> {
+        let (a, b, c) =
+            (Stack::new("a", a, self.batches)?, Stack::new("b", b, self.batches)?, Stack::new("c", c, self.batches)?);
+        let ((m, k), (inner, n), (rows, columns)) = (a.shape(), b.shape(), c.shape());
         require!(
             k == inner,
             "cannot multiply a {m}×{k} matrix by a {inner}×{n} one: the inner sizes {k} and {inner} differ"
         );
         require!((rows, columns) == (m, n), "a {m}×{n} product cannot go in a {rows}×{columns} matrix");
         if m == 0 || n == 0 {
-            return Ok(());
+            return Ok(None);
         }
+        let is_aligned = |view: View<'_, T>, stride: usize| {
+            view.is_aligned_to(TensorMap::ALIGNMENT) && (stride * size_of::<T>()).is_multiple_of(TensorMap::ALIGNMENT)
+        };
         // The kernels write C row-major. A column-major C is the row-major Cᵀ = Bᵀ · Aᵀ.
-        let (a, b, c) = if flipped { (b.transposed(), a.transposed(), c.transposed()) } else { (a, b, c) };
-        let shape = Shape { batches: self.batches, m: c.shape.0, n: c.shape.1, k, a: a.steps, b: b.steps, c: c.steps };
-        let mut product = Product { a: a.elements, b: b.elements, c: c.elements, shape, scales: self.scales };
-
-        let on_tensor_cores = tensor::Kernels::of(stream.device(), T::DTYPE, self.precision);
-        let default = on_tensor_cores.default_config(shape);
-        let default = default.unwrap_or_else(|| cores::default_config::<T>(stream.device(), shape));
-        stream.configured((self.precision.op(), T::DTYPE, [m, n, k].into()), default, |config| {
-            match on_tensor_cores.find(config) {
-                Some(kernel) => kernel.launch(stream, config, &mut product),
-                None => cores::launch(stream, config, &mut product),
-            }
-        })
+        let mut factors = [
+            (a.elements, a.side(Order::RowMajor, self.batches)),
+            (b.elements, b.side(Order::ColumnMajor, self.batches)),
+        ];
+        if c.order == Order::ColumnMajor {
+            factors.reverse();
+        }
+        let task = Task {
+            dtype: T::DTYPE,
+            precision: self.precision,
+            sides: factors.map(|(_, side)| side),
+            k,
+            batches: self.batches,
+            c_stride: c.layout.stride,
+            aligned: factors.map(|(view, side)| is_aligned(view, side.stride)),
+            plain_c: self.scales[1] == Number::ZERO
+                && [c.layout.stride, c.layout.columns].iter().all(|&len| is_aligned(c.elements.view(), len)),
+            machine: Machine::of(stream.device()),
+        };
+        let scales = self.scales.map(|scale| {
+            let mut bits = [0; 8];
+            bits[..size_of_val(&scale)].copy_from_slice(bytemuck::bytes_of(&scale));
+            u64::from_le_bytes(bits)
+        });
+        Ok(Some((task, Operands { a: factors[0].0.cast()?, b: factors[1].0.cast()?, c: c.elements.cast()?, scales })))
     }
+}
 
-    fn operand<V>(&self, name: &str, stack: Matrix<V>) -> Result<Operand<V>> {
-        let (order, count, (elements, layout)) = (stack.order(), self.batches, stack.into_parts());
-        let lines = if order == Order::RowMajor { "rows" } else { "columns" };
-        let divides = count > 0 && layout.rows.is_multiple_of(count);
-        require!(divides, "the {} {lines} of {name} do not divide into {count} matrices", layout.rows);
-        let rows = layout.rows / count;
-        let steps = Steps { batch: rows.saturating_mul(layout.stride), row: layout.stride, column: 1 };
-        let as_stored = Operand { elements, shape: (rows, layout.columns), steps };
-        Ok(if order == Order::RowMajor { as_stored } else { as_stored.transposed() })
+#[doc(hidden)]
+pub type PlanVisitor<'a> = dyn FnMut(&dyn std::fmt::Display, f64, &mut dyn FnMut(&Stream) -> Result<()>) + 'a;
+
+/// Queues `task` in the variant that the stream calls for.
+fn run(
+    stream: &Stream,
+    task: &Task,
+    operands: &mut Operands<'_>,
+    textbook: &dyn Fn(&Config, &mut Operands<'_>) -> Result<()>,
+) -> Result<()> {
+    let best = (task.k > 0).then(|| Plan::best(task, None)).flatten();
+    let default = best.map_or_else(textbook::config, |plan| plan.kernel.config.clone());
+    stream.configured((task.precision.op(), task.dtype, task.sizes().into()), default, |config| {
+        if let Some(plan) = best.filter(|plan| plan.kernel.config == *config) {
+            return launch::launch(stream, task, &plan, None, operands);
+        }
+        match catalogue::find(catalogue::kernels(task.machine, task.dtype, task.precision), config) {
+            None => textbook(config, operands),
+            // With nothing to sum, all variants do the same.
+            Some(_) if task.k == 0 => textbook(&textbook::config(), operands),
+            Some(kernel) => {
+                let [m, n, k] = task.sizes();
+                let refusal = || {
+                    Error::Unsupported(format!("`{config}` cannot multiply {m}×{k} by {k}×{n}: take another variant"))
+                };
+                launch::launch(
+                    stream,
+                    task,
+                    &Plan::best(task, Some(kernel)).ok_or_else(refusal)?,
+                    config.grid,
+                    operands,
+                )
+            }
+        }
+    })
+}
+
+/// `task` as the textbook kernels take it.
+fn shape(task: &Task) -> Shape {
+    let ([m, n, k], [a, b]) = (task.sizes(), task.sides);
+    let ([a_line, a_k], [b_line, b_k]) = (a.as_stored([a.stride, 1]), b.as_stored([b.stride, 1]));
+    Shape {
+        batches: task.batches,
+        m,
+        n,
+        k,
+        a: Steps { batch: a.batch, row: a_line, column: a_k },
+        b: Steps { batch: b.batch, row: b_k, column: b_line },
+        c: Steps { batch: m.saturating_mul(task.c_stride), row: task.c_stride, column: 1 },
     }
 }
 
@@ -129,26 +230,39 @@ impl Gemm<f32> {
     }
 }
 
-/// A batch of matrices of one shape.
-struct Operand<V> {
+/// A batch of matrices that follow one another in memory.
+struct Stack<V> {
     elements: V,
-    shape: (usize, usize),
-    steps: Steps,
+    /// One of them, as it is stored.
+    layout: Layout,
+    order: Order,
 }
 
-impl<V> Operand<V> {
-    fn transposed(self) -> Self {
-        let Self { elements, shape: (rows, columns), steps } = self;
-        Self { elements, shape: (columns, rows), steps: Steps { row: steps.column, column: steps.row, ..steps } }
+impl<V> Stack<V> {
+    fn new(name: &str, stack: Matrix<V>, count: usize) -> Result<Self> {
+        let (order, (elements, layout)) = (stack.order(), stack.into_parts());
+        let lines = if order == Order::RowMajor { "rows" } else { "columns" };
+        let divides = count > 0 && layout.rows.is_multiple_of(count);
+        require!(divides, "the {} {lines} of {name} do not divide into {count} matrices", layout.rows);
+        Ok(Self { elements, layout: Layout { rows: layout.rows / count, ..layout }, order })
     }
-}
 
-/// A product as the kernels take it: C is row-major and not empty, and the views hold all that `shape` describes.
-struct Product<'a, T: Factor> {
-    a: View<'a, T>,
-    b: View<'a, T>,
-    c: ViewMut<'a, T>,
-    shape: Shape,
-    /// Alpha and beta.
-    scales: [T::Total; 2],
+    fn shape(&self) -> (usize, usize) {
+        let Layout { rows, columns, .. } = self.layout;
+        if self.order == Order::RowMajor { (rows, columns) } else { (columns, rows) }
+    }
+
+    /// These `count` matrices as a factor whose stored rows run along K in the order `k_major`.
+    fn side(&self, k_major: Order, count: usize) -> Side {
+        let (Layout { mut rows, mut columns, mut stride }, mut k_major) = (self.layout, self.order == k_major);
+        // A vector is read best as one long row, and a lone row's stride may as well be an aligned one.
+        if stride == 1 {
+            (rows, columns, stride, k_major) = (columns, rows, rows, !k_major);
+        }
+        if rows == 1 && count == 1 {
+            stride = columns.next_multiple_of(TensorMap::ALIGNMENT);
+        }
+        let lines = if k_major { rows } else { columns };
+        Side { lines, batch: rows.saturating_mul(stride), stride, k_major: k_major.into() }
+    }
 }

@@ -5,14 +5,16 @@
 //! fragments are multiplied.
 
 mod panel;
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
+mod whole;
 
-use super::{Factor, Shape, Steps, blend};
+pub(in crate::matrix) use panel::{Panel, QUAD};
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
+pub use whole::*;
+
+use super::Factor;
 use bytemuck::Zeroable;
-use core::array::from_fn;
-use cuda_std::thread;
-use half::{bf16, f16};
-use panel::{Panel, QUAD};
-use warpsmith_device::{Number, Output, Shared, block, kernel, pack, unroll, warp};
+use warpsmith_device::{Number, Shared, block, unroll, warp};
 
 /// How a block divides its tile of C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,55 +55,12 @@ impl Tiling {
 /// The rows and columns of threads in a warp.
 const LANES: [usize; 2] = [4, 8];
 /// The most rows or columns that a thread has.
-const MOST: usize = 16;
-/// Blocks that run together take a band of this many rows of tiles, so that they share operands in the L2 cache.
-const BAND: u32 = 8;
-
-/// Multiplies with `TILINGS[TILING]`. Each flag says that the operand's neighbours in memory lie along K.
-///
-/// # Safety
-/// The slices must hold what `shape` describes. Launch a block of `threads()` for each tile of each product, with
-/// `shared_totals()` of dynamic shared memory.
-#[kernel(
-    (T, TILING) in [(f32, 0), (f32, 1), (f32, 2), (f64, 0), (i32, 0), (u32, 0), (i64, 0), (f16, 0), (bf16, 0)],
-    A_ALONG_K in [true, false],
-    B_ALONG_K in [true, false],
-    max_threads = TILINGS[TILING].threads() as u32,
-    min_blocks = TILINGS[TILING].resident,
-)]
-pub unsafe fn matmul_registers<T: Factor, const TILING: usize, const A_ALONG_K: bool, const B_ALONG_K: bool>(
-    a: &[T],
-    b: &[T],
-    c: Output<T>,
-    shape: Shape,
-    scales: [T::Total; 2],
-) {
-    let tiling = const { TILINGS[TILING] };
-    let (batch, top, left) = tile_of_block(tiling, shape);
-    // B is staged as its transpose, so that both panels run along an axis of C and along K.
-    let b_steps = Steps { row: shape.b.column, column: shape.b.row, ..shape.b };
-    let a = Panel::<T, TILING, 0, A_ALONG_K>::new(a, shape.a, (batch, top), shape.m);
-    let b = Panel::<T, TILING, 1, B_ALONG_K>::new(b, b_steps, (batch, left), shape.n);
-    // SAFETY: the caller vouches for the operands and for the shared memory.
-    unsafe {
-        let totals = multiply(a, b, shape.k);
-        let [row, column] = first_of_thread(tiling);
-        #[expect(clippy::needless_range_loop, reason = "constant indices keep the totals in registers")]
-        for i in 0..tiling.thread[0] {
-            unroll(0);
-            for quad in 0..tiling.thread[1] / QUAD {
-                unroll(0);
-                let at = (batch, top + row + spread(0, i), left + column + spread(1, quad * QUAD));
-                store(c, shape, scales, at, from_fn(|j| totals[i][quad * QUAD + j]));
-            }
-        }
-    }
-}
+pub(in crate::matrix) const MOST: usize = 16;
 
 /// A thread's totals, and the operands on their way to them.
-struct Pipeline<T: Factor, const TILING: usize, const A: bool, const B: bool> {
-    a: Panel<T, TILING, 0, A>,
-    b: Panel<T, TILING, 1, B>,
+struct Pipeline<T: Factor, const TILING: usize> {
+    a: Panel<T, TILING, 0>,
+    b: Panel<T, TILING, 1>,
     /// Where the stage being multiplied starts in shared memory.
     stage: u32,
     /// The thread's part of the next column of A, and of the next row of B.
@@ -111,9 +70,9 @@ struct Pipeline<T: Factor, const TILING: usize, const A: bool, const B: bool> {
 
 /// This thread's part of the block's tile of A · B.
 #[inline(always)]
-unsafe fn multiply<T: Factor, const TILING: usize, const A: bool, const B: bool>(
-    a: Panel<T, TILING, 0, A>,
-    b: Panel<T, TILING, 1, B>,
+pub(in crate::matrix) unsafe fn multiply<T: Factor, const TILING: usize>(
+    a: Panel<T, TILING, 0>,
+    b: Panel<T, TILING, 1>,
     k: usize,
 ) -> [[T::Total; MOST]; MOST] {
     let depth = const { TILINGS[TILING].depth };
@@ -130,7 +89,7 @@ unsafe fn multiply<T: Factor, const TILING: usize, const A: bool, const B: bool>
     pipeline.totals
 }
 
-impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, TILING, A, B> {
+impl<T: Factor, const TILING: usize> Pipeline<T, TILING> {
     const TILING: Tiling = TILINGS[TILING];
 
     /// Multiplies `stages` pairs of panels, of which the first is already fetched.
@@ -173,8 +132,9 @@ impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, T
     #[inline(always)]
     unsafe fn load_fragments(&mut self, k: usize) {
         for axis in 0..2 {
-            let line =
-                self.panel(axis) + k * panel::pitch(Self::TILING.block[axis]) + first_of_thread(Self::TILING)[axis];
+            let line = self.panel(axis)
+                + k * panel::pitch(Self::TILING.block[axis])
+                + first_of(Self::TILING, self.a.rank)[axis];
             for quad in 0..Self::TILING.thread[axis] / QUAD {
                 // SAFETY: the quad is within the panel, and aligned.
                 self.fragments[axis][quad] = unsafe { Shared::dynamic().get_pack(line + spread(axis, quad * QUAD)) };
@@ -207,57 +167,22 @@ impl<T: Factor, const TILING: usize, const A: bool, const B: bool> Pipeline<T, T
     }
 }
 
-/// Blends four neighbouring products into C, as far as they lie within it.
+/// The first row and column, within the block's tile, of the thread of that `rank`.
 #[inline(always)]
-unsafe fn store<T: Factor>(
-    c: Output<T>,
-    shape: Shape,
-    scales: [T::Total; 2],
-    (batch, row, column): (usize, usize, usize),
-    products: [T::Total; QUAD],
-) {
-    let at = batch * shape.c.batch + row * shape.c.row + column;
-    let whole = column + QUAD <= shape.n && pack::is_aligned::<T, QUAD>(c.as_ptr().wrapping_add(at));
-    // SAFETY: only elements within C are touched, and a pack only where it is aligned.
-    unsafe {
-        if row < shape.m && whole && scales[1] == Number::ZERO {
-            c.set_pack(at, products.map(|product| T::narrow(scales[0].times(product))));
-        } else if row < shape.m {
-            for (j, &product) in products.iter().enumerate() {
-                if column + j < shape.n {
-                    c.set_unchecked(at + j, blend(scales, product, || c.get_unchecked(at + j)));
-                }
-            }
-        }
-    }
-}
-
-/// This block's product, and the first row and column of its tile.
-#[inline(always)]
-fn tile_of_block(tiling: Tiling, shape: Shape) -> (usize, usize, usize) {
-    let (down, across) =
-        (shape.m.div_ceil(tiling.block[0]).max(1) as u32, shape.n.div_ceil(tiling.block[1]).max(1) as u32);
-    let divide = |a: u32, b: u32| (a / b.max(1), a % b.max(1));
-    let (batch, tile) = divide(thread::block_idx_x(), down * across);
-    let (band, within) = divide(tile, across.saturating_mul(BAND));
-    let (column, row) = divide(within, BAND.min(down - band * BAND));
-    (batch as usize, (band * BAND + row) as usize * tiling.block[0], column as usize * tiling.block[1])
-}
-
-/// This thread's first row and column within the block's tile.
-#[inline(always)]
-fn first_of_thread(tiling: Tiling) -> [usize; 2] {
-    let rank = thread::thread_idx_x() as usize % tiling.threads();
+pub(in crate::matrix) fn first_of(tiling: Tiling, rank: u32) -> [usize; 2] {
+    let rank = rank as usize % tiling.threads();
     let (warp, lane) = (rank / warp::SIZE as usize, rank % warp::SIZE as usize);
     let warp_tile = [LANES[0] * tiling.thread[0], LANES[1] * tiling.thread[1]];
     let across = tiling.block[1] / warp_tile[1];
-    // In this zigzag, lanes that differ in one low bit share a row or a column, and shared memory serves such pairs at once.
+    // In this zigzag, lanes that differ in one low bit share a row or a column, and shared memory serves such pairs at
+    // once.
     let (row, column) = (lane / 16 * 2 + lane % 2, lane / 2 % LANES[1]);
     [warp / across * warp_tile[0] + row * QUAD, warp % across * warp_tile[1] + column * QUAD]
 }
 
-/// The distance from a thread's first row or column to its `nth`. They come in quads, interleaved with the warp's others.
+/// The distance from a thread's first row or column to its `nth`. They come in quads, interleaved with the warp's
+/// others.
 #[inline(always)]
-const fn spread(axis: usize, nth: usize) -> usize {
+pub(in crate::matrix) const fn spread(axis: usize, nth: usize) -> usize {
     nth / QUAD * QUAD * LANES[axis] + nth % QUAD
 }

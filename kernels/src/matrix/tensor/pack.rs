@@ -7,7 +7,7 @@ use cuda_std::thread;
 use warpsmith_device::grid::{self, Stride};
 use warpsmith_device::tensor::Format;
 use warpsmith_device::tensor::format::Split;
-use warpsmith_device::{block, kernel, pack, shared};
+use warpsmith_device::{block, kernel, shared};
 
 /// The side of the squares that [`matmul_pack_along_k`] moves.
 pub const SQUARE: usize = 64;
@@ -42,6 +42,7 @@ impl Batch {
 ///
 /// # Safety
 /// The pointers must hold their batches, and the target's rows must be aligned and have room for whole packs.
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 #[kernel((Word, LANES) in [(u16, 8), (u32, 4), (u64, 2)])]
 pub unsafe fn matmul_pack_aligned<Word: Pod, const LANES: usize>(
     from: *const Word,
@@ -56,7 +57,7 @@ pub unsafe fn matmul_pack_aligned<Word: Pod, const LANES: usize>(
                 // SAFETY: the caller vouches for both batches, and each pack has one thread.
                 unsafe {
                     let words: [Word; LANES] = from_fn(|lane| source.get(from, matrix, row, left + lane));
-                    pack::store(to.add(target.offset(matrix, row, left)), words);
+                    warpsmith_device::pack::store(to.add(target.offset(matrix, row, left)), words);
                 }
             }
         }
@@ -111,18 +112,18 @@ pub unsafe fn matmul_pack_along_k<const TURN: bool, const SPLIT: bool>(
 type Items = [f32; SQUARE / SQUARE_BLOCK_ROWS];
 
 #[inline(always)]
-fn x() -> usize {
+pub(in crate::matrix) fn x() -> usize {
     thread::thread_idx_x() as usize % SQUARE
 }
 
 #[inline(always)]
-fn y(item: usize) -> usize {
+pub(in crate::matrix) fn y(item: usize) -> usize {
     thread::thread_idx_y() as usize % SQUARE_BLOCK_ROWS + item * SQUARE_BLOCK_ROWS
 }
 
 /// Transposes the square that the block's threads hold.
 #[inline(always)]
-fn turn(items: Items) -> Items {
+pub(in crate::matrix) fn turn(items: Items) -> Items {
     // One spare column puts the elements of a column in different banks.
     let square = shared![f32; SQUARE * (SQUARE + 1)];
     for (item, &value) in items.iter().enumerate() {

@@ -1,7 +1,8 @@
 //! Matmul's variants, reference and tolerance. A size is M×N×K.
 
-use super::{Factor, Gemm, Precision, cores, tensor};
-use crate::op::{Case, DType, Expected, Input, Op, Problem, Storage, Work, sum_tolerance};
+use super::task::Machine;
+use super::{Factor, Gemm, Precision, catalogue, textbook};
+use crate::op::{Case, DType, Expected, Input, Op, Problem, Storage, Variant, Work, sum_tolerance};
 use crate::ops::in_chunks;
 use crate::{Device, Error, Result, Stream};
 use half::{bf16, f16};
@@ -35,9 +36,13 @@ pub(crate) fn describe(precision: Precision) -> Op {
         other => Err(Error::Invalid(format!("matmul has no {other} form"))),
     };
     let variants = move |device: &Device, dtype| {
-        let mut variants = tensor::Kernels::of(device, dtype, precision).variants();
-        if precision == Precision::Full || variants.is_empty() {
-            variants.extend(cores::variants(dtype));
+        // The kernels that only stand in for this precision are listed under their own.
+        let mut kernels = catalogue::kernels(Machine::of(device), dtype, precision).peekable();
+        let listed = kernels.peek().map_or(Precision::Full, |kernel| kernel.precision);
+        let kernels = kernels.filter(|kernel| kernel.precision == listed);
+        let mut variants: Vec<_> = kernels.map(|kernel| Variant::new(kernel.config.clone())).collect();
+        if listed == Precision::Full {
+            variants.extend(textbook::variants(dtype));
         }
         variants
     };
@@ -59,33 +64,31 @@ fn case<T: Factor>(stream: &Stream, problem: Problem, precision: Precision) -> R
         problem,
         (len, work),
         move |stream, c| Gemm { precision, ..Gemm::new() }.run(stream, a.matrix(), b.matrix(), c.matrix(m, n)?),
-        move |i| expected(&reference, i / n, i % n, k, precision),
+        move |i| precision.expected((0..k).map(|k| (reference[0].at(i / n, k), reference[1].at(k, i % n)))),
     )?;
     let case = case.with_sampling((REFERENCE_BUDGET / k.max(1)).max(1024));
     Ok(case.with_cpu(move |c| in_chunks(c, n, &|first, row| multiply_row(&inputs, first / n, k, row))))
 }
 
-fn expected<T: Factor>(
-    [a, b]: &[Input<T>; 2],
-    row: usize,
-    column: usize,
-    k: usize,
-    precision: Precision,
-) -> Expected<T> {
-    let pairs = (0..k).map(|k| (a.at(row, k), b.at(k, column)));
-    if T::EPSILON == 0.0 {
-        return Expected::Exactly(T::narrow(
-            pairs.fold(Number::ZERO, |total, (a, b)| a.widen().times_plus(b.widen(), total)),
-        ));
+impl Precision {
+    /// What the sum of the products of `pairs` should be.
+    #[doc(hidden)]
+    pub fn expected<T: Factor>(self, pairs: impl ExactSizeIterator<Item = (T, T)>) -> Expected<T> {
+        let k = pairs.len();
+        if T::EPSILON == 0.0 {
+            return Expected::Exactly(T::narrow(
+                pairs.fold(Number::ZERO, |total, (a, b)| a.widen().times_plus(b.widen(), total)),
+            ));
+        }
+        let products = pairs.map(|(a, b)| a.to_f64() * b.to_f64());
+        let (total, squares) =
+            products.fold((0.0, 0.0), |(total, squares), product| (total + product, squares + product * product));
+        // The result is rounded once more, which near zero costs `f16` a subnormal's step.
+        let last_rounding = T::EPSILON / 2.0 * f64::max(total.abs(), f16::MIN_POSITIVE.to_f64());
+        // The products' errors are independent. Four times the largest is over ten standard deviations of their sum.
+        let products = 4.0 * self.product_error() * squares.sqrt();
+        Expected::Within(total, products + sum_tolerance::<T::Total>(k, squares) + last_rounding)
     }
-    let products = pairs.map(|(a, b)| a.to_f64() * b.to_f64());
-    let (total, squares) =
-        products.fold((0.0, 0.0), |(total, squares), product| (total + product, squares + product * product));
-    // The result is rounded once more, which near zero costs `f16` a subnormal's step.
-    let last_rounding = T::EPSILON / 2.0 * f64::max(total.abs(), f16::MIN_POSITIVE.to_f64());
-    // The products' errors are independent. Four times the largest is over ten standard deviations of their sum.
-    let products = 4.0 * precision.product_error() * squares.sqrt();
-    Expected::Within(total, products + sum_tolerance::<T::Total>(k, squares) + last_rounding)
 }
 
 /// The CPU's form of one row of C: with k outside, the inner loop runs along rows and vectorises.

@@ -8,7 +8,7 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Precision {
-    /// `f32`: plain `f32` arithmetic, on the CUDA cores.
+    /// `f32`: plain `f32` arithmetic, or on Hopper's tensor cores `f64` arithmetic, which is faster and closer.
     #[default]
     Full,
     /// `f32-split`: each operand as a high and a low part, on the tensor cores. About as accurate as `Full`.

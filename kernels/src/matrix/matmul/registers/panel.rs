@@ -1,13 +1,12 @@
 //! Moving an operand from global to shared memory, one panel at a time.
 
 use super::{TILINGS, Tiling};
-use crate::matrix::matmul::{Factor, Steps};
+use crate::matrix::matmul::Factor;
 use core::array::from_fn;
-use cuda_std::thread;
 use warpsmith_device::{Shared, pack};
 
 /// The elements in one access.
-pub(super) const QUAD: usize = 4;
+pub(in crate::matrix) const QUAD: usize = 4;
 /// The most quads of a panel that fall to one thread.
 const MOST: usize = 4;
 
@@ -16,54 +15,63 @@ pub(super) const fn pitch(lines: usize) -> usize {
     lines + QUAD
 }
 
-/// One thread's share of the copying of an operand whose `lines` (rows of A, columns of B) run along K. They are stacked along `AXIS` of C.
+/// One thread's share of the copying of an operand whose `lines` (rows of A, columns of B) run along K. They are
+/// stacked along `AXIS` of C.
 ///
 /// In shared memory a panel is always indexed `[k][line]`, whichever way the operand lies in global memory.
-pub(super) struct Panel<T, const TILING: usize, const AXIS: usize, const ALONG_K: bool> {
-    operand: *const T,
-    /// The index of the thread's first element of the next panel.
-    next: usize,
-    /// The step that is not 1: between lines if `ALONG_K`, and otherwise along K.
+pub(in crate::matrix) struct Panel<T, const TILING: usize, const AXIS: usize> {
+    /// The thread's first element of the next panel.
+    next: *const T,
+    /// The step that is not 1: between lines if `along_k`, and otherwise along K.
     stride: usize,
     /// The lines from the panel's first to the operand's last, up to the panel's own number.
     present: u32,
+    along_k: bool,
+    /// The thread's place in its block.
+    pub(super) rank: u32,
     regular: bool,
     fetched: [[T; QUAD]; MOST],
 }
 
-impl<T: Factor, const TILING: usize, const AXIS: usize, const ALONG_K: bool> Panel<T, TILING, AXIS, ALONG_K> {
+impl<T: Factor, const TILING: usize, const AXIS: usize> Panel<T, TILING, AXIS> {
     const TILING: Tiling = TILINGS[TILING];
     const LINES: usize = Self::TILING.block[AXIS];
 
-    /// Starts at line `first` of an operand that has `total` lines.
+    /// Starts at `corner` of an operand that has `lines` from there, and whose neighbours in memory lie `along_k` or
+    /// not.
     #[inline(always)]
-    pub(super) fn new(operand: &[T], steps: Steps, (batch, first): (usize, usize), total: usize) -> Self {
-        let (lines, stride) = (Self::LINES, if ALONG_K { steps.row } else { steps.column });
-        let (operand, next) = (operand.as_ptr(), steps.offset(batch, first, 0));
-        let corner = operand.wrapping_add(next);
+    pub(in crate::matrix) fn new(corner: *const T, stride: usize, along_k: bool, lines: usize, rank: u32) -> Self {
         let aligned = pack::is_aligned::<T, QUAD>(corner) && pack::is_aligned::<T, QUAD>(corner.wrapping_add(stride));
-        let present = (total - first).min(lines) as u32;
-        let regular = aligned && present == lines as u32;
-        let mut panel = Self { operand, next, stride, present, regular, fetched: [[T::zeroed(); QUAD]; MOST] };
-        panel.next += panel.offset(panel.first_quad());
+        let (present, regular) = (lines.min(Self::LINES) as u32, aligned && lines >= Self::LINES);
+        let mut panel =
+            Self { next: corner, stride, present, along_k, rank, regular, fetched: [[T::zeroed(); QUAD]; MOST] };
+        panel.next = corner.wrapping_add(panel.offset(along_k, panel.first_quad(along_k)));
         panel
     }
 
     /// Whether every line is present, and every quad aligned once `skipped` steps along K are behind.
     #[inline(always)]
     pub(super) fn is_regular(&self, skipped: usize) -> bool {
-        self.regular && (!ALONG_K || skipped.is_multiple_of(QUAD))
+        self.regular && (!self.along_k || skipped.is_multiple_of(QUAD))
     }
 
     /// Loads the next `steps` along K into registers, with zeros beyond them and beyond the last line.
     /// With `REGULAR`, the operand must be regular and the panel whole.
     #[inline(always)]
     pub(super) unsafe fn fetch<const REGULAR: bool>(&mut self, steps: usize) {
-        for quad in 0..self.quads() {
-            let (from, (line, k)) =
-                (self.operand.wrapping_add(self.next + self.offset(self.distance(quad))), self.place(quad));
+        // SAFETY: the caller keeps the same rules.
+        unsafe {
+            if self.along_k { self.fetch_as::<REGULAR>(true, steps) } else { self.fetch_as::<REGULAR>(false, steps) }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn fetch_as<const REGULAR: bool>(&mut self, along_k: bool, steps: usize) {
+        for quad in 0..Self::QUADS {
+            let from = self.next.wrapping_add(self.offset(along_k, Self::distance(along_k, quad)));
+            let (line, k) = self.place(along_k, quad);
             let inside = |i: usize| {
-                let (line, k) = if ALONG_K { (line, k + i) } else { (line + i, k) };
+                let (line, k) = if along_k { (line, k + i) } else { (line + i, k) };
                 ((line as u32) < self.present) & (k < steps)
             };
             // SAFETY: a whole regular panel lies within the operand, and of any other only what is inside is read.
@@ -71,43 +79,44 @@ impl<T: Factor, const TILING: usize, const AXIS: usize, const ALONG_K: bool> Pan
                 if REGULAR { pack::load(from) } else { from_fn(|i| if inside(i) { *from.add(i) } else { T::zeroed() }) }
             };
         }
-        self.next += self.offset((0, steps));
+        self.next = self.next.wrapping_add(self.offset(along_k, (0, steps)));
     }
 
     /// Stores what was fetched as the panel that starts at `start`.
     #[inline(always)]
     pub(super) unsafe fn publish(&self, shared: Shared<T::Total>, start: usize) {
-        for quad in 0..self.quads() {
-            let ((line, k), values) = (self.place(quad), self.fetched[quad].map(T::widen));
-            let at = start + k * pitch(Self::LINES) + line;
-            // SAFETY: the caller has room for the panel, and a quad across lines starts at a multiple of four.
-            unsafe {
-                if ALONG_K {
+        let quads = |along_k| {
+            (0..Self::QUADS).map(move |quad| {
+                let (line, k) = self.place(along_k, quad);
+                (start + k * pitch(Self::LINES) + line, self.fetched[quad].map(T::widen))
+            })
+        };
+        // SAFETY: the caller has room for the panel, and a quad across lines starts at a multiple of four.
+        unsafe {
+            if self.along_k {
+                for (at, values) in quads(true) {
                     (0..QUAD).for_each(|i| shared.set_unchecked(at + i * pitch(Self::LINES), values[i]));
-                } else {
-                    shared.set_pack(at, values);
                 }
+            } else {
+                quads(false).for_each(|(at, values)| shared.set_pack(at, values));
             }
         }
     }
 
-    #[inline(always)]
-    fn quads(&self) -> usize {
-        Self::LINES * Self::TILING.depth / QUAD / Self::TILING.threads()
-    }
+    const QUADS: usize = Self::LINES * Self::TILING.depth / QUAD / Self::TILING.threads();
 
     /// The line and the k of the thread's first quad. Along K, two threads share each 32-byte sector.
     #[inline(always)]
-    fn first_quad(&self) -> (usize, usize) {
-        let (rank, across) = (thread::thread_idx_x() as usize % Self::TILING.threads(), Self::LINES / QUAD);
-        if ALONG_K { (rank / 2, rank % 2 * QUAD) } else { (rank % across * QUAD, rank / across) }
+    fn first_quad(&self, along_k: bool) -> (usize, usize) {
+        let (rank, across) = (self.rank as usize % Self::TILING.threads(), Self::LINES / QUAD);
+        if along_k { (rank / 2, rank % 2 * QUAD) } else { (rank % across * QUAD, rank / across) }
     }
 
     /// The lines and the k from the thread's first quad to another.
     #[inline(always)]
-    fn distance(&self, quad: usize) -> (usize, usize) {
+    fn distance(along_k: bool, quad: usize) -> (usize, usize) {
         let (threads, slabs) = (Self::TILING.threads(), Self::TILING.depth / (2 * QUAD));
-        if ALONG_K {
+        if along_k {
             (quad / slabs * threads / 2, quad % slabs * 2 * QUAD)
         } else {
             (0, quad * threads * QUAD / Self::LINES)
@@ -115,13 +124,13 @@ impl<T: Factor, const TILING: usize, const AXIS: usize, const ALONG_K: bool> Pan
     }
 
     #[inline(always)]
-    fn place(&self, quad: usize) -> (usize, usize) {
-        let ((line, k), (lines, further)) = (self.first_quad(), self.distance(quad));
+    fn place(&self, along_k: bool, quad: usize) -> (usize, usize) {
+        let ((line, k), (lines, further)) = (self.first_quad(along_k), Self::distance(along_k, quad));
         (line + lines, k + further)
     }
 
     #[inline(always)]
-    fn offset(&self, (line, k): (usize, usize)) -> usize {
-        if ALONG_K { line * self.stride + k } else { k * self.stride + line }
+    fn offset(&self, along_k: bool, (line, k): (usize, usize)) -> usize {
+        if along_k { line * self.stride + k } else { k * self.stride + line }
     }
 }

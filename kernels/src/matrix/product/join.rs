@@ -1,0 +1,82 @@
+//! Adding up the parts of the tiles that several blocks shared.
+
+use super::sink::{Epilogue, Sink};
+use super::{Arithmetic, Divisor, Plain, Product};
+use core::array::from_fn;
+use cuda_std::thread;
+use half::{bf16, f16};
+use warpsmith_device::tensor::format::Widened;
+use warpsmith_device::{Number, block, grid, kernel, shared, unroll};
+
+/// The threads in a block.
+pub const THREADS: u32 = 256;
+/// The elements of a tile that a thread sums.
+pub const ITEMS: usize = 4;
+
+/// Finishes the deal's cut tiles, one for each row of the grid. The order of the additions depends on nothing but the
+/// launch shape, so the result repeats bit for bit.
+///
+/// A block's rows share out the parts, for a tile that has many. `columns` is the width of a tile of C.
+///
+/// # Safety
+/// The block must have [`THREADS`] threads, and the grid's rows an item for each element of a tile. The pointers must
+/// hold C and the parts.
+#[kernel(
+    A in [Plain<f32>, Plain<f64>, Plain<bf16>, Plain<f16>, Plain<u32>, Plain<i64>, Widened],
+    max_threads = THREADS,
+)]
+pub unsafe fn matmul_join_parts<A: Arithmetic>(
+    c: *mut u8,
+    parts: *mut u8,
+    #[grid_constant] product: &Product,
+    columns: Divisor,
+) {
+    // SAFETY: the caller keeps the same rules.
+    unsafe { run::<A>(&Sink::blending(product, c, parts), columns) }
+}
+
+#[inline(always)]
+unsafe fn run<A: Arithmetic>(sink: &Sink<A, impl Epilogue<A::Total>>, columns: Divisor) {
+    let (deal, cut) = (&sink.product.deal, thread::block_idx_y());
+    let (x, y, across, down) =
+        (thread::thread_idx_x(), thread::thread_idx_y(), thread::block_dim_x(), thread::block_dim_y());
+    let ((batch, corner), parts) = (deal.place(deal.whole + cut), deal.parts_of(cut));
+    let (window, rows) = (sink.window(batch, corner), sink.product.as_stored(deal.tile)[0]);
+    let index = |item: usize| (thread::block_idx_x() * ITEMS as u32 + item as u32) * across + x;
+    let places: [_; ITEMS] = from_fn(|item| columns.divide(index(item)));
+    let (first, len) = (sink.part(0).0, deal.tile[0] * deal.tile[1]);
+    let inside = places.map(|(row, column)| row < rows.min(window.room[0]) && column < window.room[1]);
+
+    // SAFETY: the caller vouches for the parts; a barrier parts the writes of `partial` from its reads; and each
+    // element of C has one thread.
+    unsafe {
+        grid::wait_for_earlier_kernels();
+        grid::admit_next_kernel();
+        let (mut sums, mut part) = ([A::Total::ZERO; ITEMS], parts.start + y);
+        while part < parts.end {
+            unroll(1);
+            // All the loads of several parts go ahead of their additions.
+            let values: [[_; ITEMS]; 4] = from_fn(|i| {
+                let part = part + i as u32 * down;
+                let (exists, start) = (part < parts.end, first.wrapping_add((part * len) as usize));
+                from_fn(|item| if exists & inside[item] { *start.add(index(item) as usize) } else { Number::ZERO })
+            });
+            sums = values.iter().fold(sums, |sums, values| from_fn(|item| sums[item].plus(values[item])));
+            part += 4 * down;
+        }
+        if down > 1 {
+            let partial = shared![[A::Total; ITEMS]; THREADS as usize];
+            partial.set_unchecked((y * across + x) as usize, sums);
+            block::sync();
+            for other in (1..down).filter(|_| y == 0) {
+                let values = partial.get_unchecked((other * across + x) as usize);
+                sums = from_fn(|item| sums[item].plus(values[item]));
+            }
+        }
+        for (item, &(row, column)) in places.iter().enumerate() {
+            if inside[item] && y == 0 {
+                sink.put(window, [row, column], sums[item]);
+            }
+        }
+    }
+}
