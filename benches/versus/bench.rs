@@ -1,13 +1,15 @@
 //! What every case works with: the stream, our checked ops, and the peers' libraries.
 
-use crate::cublas::Cublas;
+use crate::cublas::{Cublas, WORKSPACE_BYTES};
 use crate::nvcc;
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
+use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fmt;
-use warpsmith::op::{Case, Problem, Scalar};
+use std::sync::Arc;
+use warpsmith::op::{Case, DType, Problem, Scalar, random};
 use warpsmith::{Buffer, Device, Stream};
 
 /// A peer that is not installed. Its cases are skipped, by name.
@@ -22,16 +24,40 @@ impl fmt::Display for Unavailable {
 
 impl std::error::Error for Unavailable {}
 
+/// Random numbers, on the host and on the device.
+pub struct Pool<T> {
+    pub values: Vec<T>,
+    pub buffer: Buffer<T>,
+}
+
 pub struct Bench {
     /// Both sides run on this stream.
     pub stream: Stream,
     cublas: OnceCell<Cublas>,
+    workspace: Buffer<u8>,
+    pools: RefCell<HashMap<DType, Arc<dyn Any + Send + Sync>>>,
     compiled: RefCell<HashMap<&'static str, &'static Library>>,
 }
 
 impl Bench {
     pub fn new(device: &Device) -> Result<Self> {
-        Ok(Self { stream: device.stream()?, cublas: OnceCell::new(), compiled: RefCell::default() })
+        let stream = device.stream()?;
+        let workspace = stream.alloc(WORKSPACE_BYTES)?;
+        Ok(Self { stream, cublas: OnceCell::new(), workspace, pools: RefCell::default(), compiled: RefCell::default() })
+    }
+
+    /// At least `len` random numbers. Many cases share them, as making them takes longer than timing a case.
+    pub fn pool<T: Scalar>(&self, len: usize) -> Result<Arc<Pool<T>>> {
+        let known = self.pools.borrow_mut().remove(&T::DTYPE).and_then(|pool| pool.downcast::<Pool<T>>().ok());
+        let pool = match known.filter(|pool| pool.values.len() >= len) {
+            Some(pool) => pool,
+            None => {
+                let values = random(1, len.next_power_of_two());
+                Arc::new(Pool { buffer: self.stream.upload(&values)?, values })
+            }
+        };
+        self.pools.borrow_mut().insert(T::DTYPE, pool.clone());
+        Ok(pool)
     }
 
     /// A built-in op on `problem`, seen to give the right result. Its inputs come from the seeds 1, 2 and so on.
@@ -46,7 +72,7 @@ impl Bench {
 
     /// The driver's handle of the stream, for a peer to queue on.
     pub fn raw_stream(&self) -> Result<usize> {
-        Ok(self.stream.as_cust()?.as_inner().expose_provenance())
+        raw_stream(&self.stream)
     }
 
     /// The device address of a buffer, for a peer.
@@ -58,7 +84,7 @@ impl Bench {
         if let Some(cublas) = self.cublas.get() {
             return Ok(cublas);
         }
-        let cublas = Cublas::new(self.raw_stream()?)?;
+        let cublas = Cublas::new(self.raw_stream()?, self.address(&self.workspace)?)?;
         Ok(self.cublas.get_or_init(|| cublas))
     }
 
@@ -71,6 +97,11 @@ impl Bench {
         self.compiled.borrow_mut().insert(source, library);
         Ok(library)
     }
+}
+
+/// The driver's handle of a stream.
+pub fn raw_stream(stream: &Stream) -> Result<usize> {
+    Ok(stream.as_cust()?.as_inner().expose_provenance())
 }
 
 /// The first of these shared libraries that loads. It stays for good, since CUDA's libraries cannot be unloaded safely.

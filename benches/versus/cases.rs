@@ -2,14 +2,14 @@
 
 mod matrix;
 mod pictures;
+mod products;
 mod raytrace;
 mod reduction;
 mod runtime;
 mod simulations;
-mod tensor;
 mod vector;
 
-pub use tensor::RANDOM;
+pub use products::{FAMILIES, Product, RANDOM, named as products, time_plans};
 
 use crate::bench::Bench;
 use crate::race::Entry;
@@ -17,11 +17,11 @@ use anyhow::Result;
 use warpsmith::Buffer;
 use warpsmith::op::{Scalar, random};
 
-pub fn all() -> Vec<Entry> {
+pub fn all(seed: u64) -> Vec<Entry> {
     [
         vector::entries(),
         matrix::entries(),
-        tensor::entries(),
+        products::entries(seed),
         reduction::entries(),
         raytrace::entries(),
         pictures::entries(),

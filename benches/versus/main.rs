@@ -13,6 +13,7 @@ use bench::{Bench, Unavailable};
 use clap::Parser;
 use race::Row;
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -29,17 +30,26 @@ struct Args {
     /// Also draw the ratios in this SVG file
     #[arg(long, value_name = "FILE.svg")]
     chart: Option<PathBuf>,
+    /// Draw the families' shapes from this seed
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Instead of racing, time the plans that matmul's planner weighs for each product, beside its estimates
+    #[arg(long, conflicts_with_all = ["json", "chart"])]
+    plans: bool,
     /// Run only the cases whose names contain one of these, such as `matmul/bf16`
     filter: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Report {
     device: String,
+    seed: u64,
     cases: Vec<Row>,
     /// The randomly shaped products among them, taken together.
     #[serde(skip_serializing_if = "Option::is_none")]
     random_shapes: Option<Summary>,
+    /// Each family's shapes, taken together.
+    families: BTreeMap<&'static str, Summary>,
     /// The cases whose peer is not installed.
     skipped: Vec<Unmeasured>,
     /// The cases that gave a wrong result or an error.
@@ -69,20 +79,29 @@ fn main() -> ExitCode {
 }
 
 fn run(args: &Args) -> Result<Report> {
-    let mut cases = cases::all();
-    let names = cases.iter().map(|case| case.name.as_str()).collect::<Vec<_>>().join(", ");
-    cases.retain(|case| args.filter.is_empty() || args.filter.iter().any(|part| case.name.contains(part)));
+    let is_wanted = |name: &str| args.filter.is_empty() || args.filter.iter().any(|part| name.contains(part));
+    let groups: Vec<_> =
+        cases::FAMILIES.iter().map(|family| family.0).chain([cases::RANDOM.trim_end_matches('/')]).collect();
+    let group_of =
+        |name: &str| groups.iter().copied().find(|&group| name.rsplit_once('/').is_some_and(|name| name.0 == group));
+    let mut cases = cases::all(args.seed);
+    let mut names: Vec<_> = cases.iter().map(|case| group_of(&case.name).unwrap_or(&case.name)).collect();
+    names.dedup();
+    let names = names.join(", ");
+    cases.retain(|case| is_wanted(&case.name));
     ensure!(!cases.is_empty(), "no case's name contains {:?}; the cases are {names}", args.filter);
 
     let device = Device::open(0).context("nothing was measured, since timings need a GPU")?;
     let (bench, mut stdout) = (Bench::new(&device)?, io::stdout());
-    let mut report = Report {
-        device: device.properties().name.clone(),
-        cases: vec![],
-        random_shapes: None,
-        skipped: vec![],
-        failed: vec![],
-    };
+    let mut report = Report { device: device.properties().name.clone(), seed: args.seed, ..Report::default() };
+    if args.plans {
+        for (name, product) in cases::products(args.seed).into_iter().filter(|(name, _)| is_wanted(name)) {
+            if let Err(error) = cases::time_plans(&bench, &name, product) {
+                eprintln!("FAILED {name}: {error:#}");
+            }
+        }
+        return Ok(report);
+    }
     if !args.json {
         writeln!(stdout, "{}\n{}", report.device, Row::heading())?;
     }
@@ -102,16 +121,22 @@ fn run(args: &Args) -> Result<Report> {
             }
         }
     }
-    report.random_shapes = Summary::of(report.cases.iter().filter(|row| row.name.starts_with(cases::RANDOM)));
+    let summary = |group| Summary::of(report.cases.iter().filter(move |row| group_of(&row.name) == Some(group)));
+    let summaries: Vec<_> = groups.iter().filter_map(|&group| Some((group, summary(group)?))).collect();
+    report.families = summaries.iter().cloned().collect();
+    report.random_shapes = report.families.remove(cases::RANDOM.trim_end_matches('/'));
     if args.json {
         writeln!(stdout, "{}", serde_json::to_string_pretty(&report)?)?;
-    } else if let Some(summary) = &report.random_shapes {
-        writeln!(stdout, "{summary}")?;
+    } else {
+        summaries.iter().try_for_each(|(group, summary)| writeln!(stdout, "{group}: {summary}"))?;
     }
     if let Some(path) = &args.chart {
-        let named = report.cases.iter().filter(|row| !row.name.starts_with(cases::RANDOM));
-        let random = report.random_shapes.iter().map(|summary| ("matmul/bf16/random, mean", summary.geometric_mean));
-        let ratios: Vec<_> = named.map(|row| (row.name.as_str(), row.ratio)).chain(random).collect();
+        let together = summaries.iter().flat_map(|(group, summary)| {
+            [(format!("{group}, mean"), summary.geometric_mean), (format!("{group}, worst"), summary.worst_ratio)]
+        });
+        let alone = report.cases.iter().filter(|row| group_of(&row.name).is_none());
+        let ratios: Vec<_> = together.chain(alone.map(|row| (row.name.clone(), row.ratio))).collect();
+        let ratios: Vec<_> = ratios.iter().map(|(name, ratio)| (name.as_str(), *ratio)).collect();
         std::fs::write(path, chart::draw(&ratios)).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(report)

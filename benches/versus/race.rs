@@ -4,6 +4,7 @@ use crate::bench::Bench;
 use anyhow::Result;
 use serde::Serialize;
 use std::fmt;
+use warpsmith::Stream;
 use warpsmith::op::Case;
 
 /// Timed turns for each side.
@@ -25,12 +26,53 @@ pub const MICROSECONDS: Unit = Unit::Time("µs", 1e6);
 type Side = Box<dyn FnMut() -> Result<()>>;
 type Prepare = dyn Fn(&Bench) -> Result<Race>;
 
+/// Queues some work on the stream that it is given.
+pub type Work = Box<dyn FnMut(&Stream) -> Result<()>>;
+
+/// Work as it is timed. Short work is many runs in a graph, so that its cost on the host does not count.
+pub struct Timed {
+    pub work: Work,
+    pub runs: u32,
+}
+
+impl Timed {
+    /// How many runs of `work` to time together.
+    pub fn runs_for(stream: &Stream, work: Work) -> Result<u32> {
+        Ok(if (Self { work, runs: 1 }).seconds(stream)? < 110e-6 { 20 } else { 1 })
+    }
+
+    pub fn new(stream: &Stream, runs: u32, mut work: Work) -> Result<Self> {
+        work(stream)?;
+        if runs == 1 {
+            return Ok(Self { work, runs });
+        }
+        let mut outcome = Ok(());
+        let graph = stream.capture(|stream| {
+            outcome = (0..runs).try_for_each(|_| work(stream));
+            Ok(())
+        });
+        let graph = outcome.and(graph.map_err(Into::into))?;
+        Ok(Self { work: Box::new(move |stream| Ok(stream.replay(&graph)?)), runs })
+    }
+
+    /// A quick figure for one run: the median of three, behind an untimed one.
+    pub fn seconds(&mut self, stream: &Stream) -> Result<f64> {
+        let marks =
+            (0..4).map(|_| (self.work)(stream).and_then(|()| Ok(stream.record()?))).collect::<Result<Vec<_>>>()?;
+        let mut times = marks.windows(2).map(|pair| pair[1].since(&pair[0])).collect::<Result<Vec<_>, _>>()?;
+        times.sort();
+        Ok(times[1].as_secs_f64() / f64::from(self.runs))
+    }
+}
+
 /// Two ways to queue the same work on the bench's stream.
 pub struct Race {
     /// The bytes, operations or pairs in one run.
     amount: f64,
     sides: [Side; 2],
     runs: u32,
+    /// The peer's name, where it is known only once the peers have been tried.
+    peer: Option<&'static str>,
 }
 
 impl Race {
@@ -39,7 +81,25 @@ impl Race {
         ours: impl FnMut() -> Result<()> + 'static,
         peer: impl FnMut() -> Result<()> + 'static,
     ) -> Self {
-        Self { amount, sides: [Box::new(ours), Box::new(peer)], runs: 1 }
+        Self { amount, sides: [Box::new(ours), Box::new(peer)], runs: 1, peer: None }
+    }
+
+    /// Races ours and a named peer's, which have as many runs. `memory` is kept until the race is over.
+    pub fn of_timed<M: 'static>(
+        bench: &Bench,
+        amount: f64,
+        sides: [Timed; 2],
+        (peer, memory): (&'static str, M),
+    ) -> Self {
+        let (runs, memory) = (sides[0].runs, std::rc::Rc::new(memory));
+        let [ours, theirs] = sides.map(|mut side| {
+            let (stream, memory) = (bench.stream.clone(), memory.clone());
+            move || {
+                let _kept = &memory;
+                (side.work)(&stream)
+            }
+        });
+        Self { peer: Some(peer), ..Self::new(amount * f64::from(runs), ours, theirs) }
     }
 
     /// Races a checked case. `memory` is whatever the peer's pointers lead into, kept until the race is over.
@@ -114,7 +174,7 @@ impl Entry {
             name: self.name.clone(),
             unit,
             rate,
-            peer: self.peer,
+            peer: race.peer.unwrap_or(self.peer),
             peer_rate,
             ratio: theirs / ours,
             spread,
@@ -139,7 +199,7 @@ pub struct Row {
 impl Row {
     pub fn heading() -> String {
         format!(
-            "{:30} {:>7} {:>9} {:>6} {:>9} {:>6} {:10} peer",
+            "{:42} {:>7} {:>9} {:>6} {:>9} {:>6} {:10} peer",
             "case", "ratio", "ours", "spread", "theirs", "spread", "unit"
         )
     }
@@ -147,7 +207,7 @@ impl Row {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:30} {:7.3}", self.name, self.ratio)?;
+        write!(f, "{:42} {:7.3}", self.name, self.ratio)?;
         for (figure, spread) in [(self.rate, self.spread), (self.peer_rate, self.peer_spread)] {
             let decimals = (3.0 - figure.log10().floor()).clamp(0.0, 4.0) as usize;
             write!(f, " {figure:9.decimals$} {:5.1}%", 100.0 * spread)?;

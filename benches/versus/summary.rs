@@ -5,12 +5,12 @@ use serde::Serialize;
 use std::fmt;
 
 /// The geometric mean of some ratios, and the least of them.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Summary {
     count: usize,
     pub geometric_mean: f64,
     worst: String,
-    worst_ratio: f64,
+    pub worst_ratio: f64,
 }
 
 impl Summary {
@@ -25,6 +25,6 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { count, geometric_mean, worst, worst_ratio } = self;
-        write!(f, "{count} random shapes: geometric mean {geometric_mean:.3}, worst {worst_ratio:.3} ({worst})")
+        write!(f, "{count} shapes, geometric mean {geometric_mean:.3}, worst {worst_ratio:.3} ({worst})")
     }
 }

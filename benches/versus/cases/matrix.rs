@@ -3,7 +3,7 @@
 use super::operands;
 use crate::bench::{Bench, bind};
 use crate::cublas::{PLAIN, TRANSPOSED};
-use crate::race::{Entry, GIGABYTES, Race, TERAFLOPS};
+use crate::race::{Entry, GIGABYTES, Race};
 use anyhow::Result;
 use warpsmith::op::{DType, Problem};
 
@@ -14,8 +14,6 @@ pub fn entries() -> Vec<Entry> {
     vec![
         Entry::new("matrix-add/i32/16384", "cublasSgeam, same bytes", GIGABYTES, square("matrix-add", DType::I32)),
         Entry::new("transpose/f32/16384", "cublasSgeam", GIGABYTES, square("transpose", DType::F32)),
-        Entry::new("matmul/f32/4096", "cublasSgemm", TERAFLOPS, |bench| sgemm(bench, "matmul", 4096)),
-        Entry::new("matmul/f32/8192", "cublasSgemm", TERAFLOPS, |bench| sgemm(bench, "matmul", 8192)),
         Entry::new("matvec/f32/16384", "cublasSgemv", GIGABYTES, sgemv),
     ]
 }
@@ -33,20 +31,6 @@ pub fn geam(bench: &Bench, op: &str, problem: Problem) -> Result<Race> {
             &beta => &f32, b => u64, side => i32, c => u64, side => i32))
     };
     Ok(Race::of_case(bench, (ours.work().bytes, ours), memory, peer))
-}
-
-/// cuBLAS is column-major, so it gets the row-major product as Cᵀ = Bᵀ · Aᵀ.
-pub fn sgemm(bench: &Bench, op: &str, side: usize) -> Result<Race> {
-    let (cublas, ours) = (bench.cublas()?, bench.checked(op, Problem::new(DType::F32, side))?);
-    let (memory, [a, b, c]) = operands::<f32, 3>(bench, [side * side; 3])?;
-    let (handle, side) = (cublas.handle, side as i32);
-    // SAFETY: this is the signature in cublas_api.h, and each matrix is `side` square.
-    let peer = unsafe {
-        bind!(cublas.library, cublasSgemm_v2(
-            handle => usize, PLAIN => i32, PLAIN => i32, side => i32, side => i32, side => i32, &1.0 => &f32,
-            b => u64, side => i32, a => u64, side => i32, &0.0 => &f32, c => u64, side => i32))
-    };
-    Ok(Race::of_case(bench, (ours.work().flops, ours), memory, peer))
 }
 
 fn sgemv(bench: &Bench) -> Result<Race> {
