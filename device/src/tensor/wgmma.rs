@@ -50,7 +50,7 @@ pub unsafe fn start_squares<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: b
     b: Tile<F, B_K_MAJOR>,
     fresh: bool,
 ) {
-    let d = sums.as_flattened_mut();
+    let d = accumulators(sums);
     ptx!("wgmma.fence.sync.aligned;");
     for (term, &(a_step, b_step)) in F::TERMS.iter().enumerate() {
         let (a, b, add) = (descriptor(a, a_step), descriptor(b, b_step), u32::from(term > 0 || !fresh));
@@ -59,8 +59,9 @@ pub unsafe fn start_squares<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: b
                 ptx!("{{ .reg .pred add; setp.ne.b32 add, {add}, 0; // A turned: {turn_a}, B turned: {turn_b}",
                     concat!("wgmma.mma_async.sync.aligned.m64n{n}k", $k, ".f32.", $type, ".", $type,
                         " {{{0}", $(", {", $i, "}",)* "}}, {a}, {b}, add, 1, 1", $turns, "; }}"),
-                    inout(reg32) d[0], $(inout(reg32) d[$i],)* a = in(reg64) a, b = in(reg64) b, add = in(reg32) add,
-                    n = const 16 * SQUARES, turn_a = const !A_K_MAJOR as u32, turn_b = const !B_K_MAJOR as u32)
+                    inout(reg32) (*d)[0], $(inout(reg32) (*d)[$i],)* a = in(reg64) a, b = in(reg64) b,
+                    add = in(reg32) add, n = const 16 * SQUARES, turn_a = const !A_K_MAJOR as u32,
+                    turn_b = const !B_K_MAJOR as u32)
             };
         }
         match F::KIND {
@@ -93,7 +94,7 @@ pub unsafe fn start_turned<const SQUARES: usize>(
         let [w, x, y, z] = from_fn(|i| unsafe { read(a.element(row + i as u32 % 2 * 8, k(i as u32 / 2))) });
         if upper == 0 { [w, x, y, z] } else { [y, z, w, x] }
     });
-    let d = sums.as_flattened_mut();
+    let d = accumulators(sums);
     ptx!("wgmma.fence.sync.aligned;");
     for (step, &[w, x, y, z]) in (0..).zip(&fragments) {
         let (b, add) = (descriptor(b, 2 * half + step), u32::from(step > 0 || !fresh));
@@ -102,7 +103,7 @@ pub unsafe fn start_turned<const SQUARES: usize>(
                 ptx!("{{ .reg .pred add; setp.ne.b32 add, {add}, 0;",
                     concat!("wgmma.mma_async.sync.aligned.m64n{n}k8.f32.tf32.tf32 {{{0}", $(", {", $i, "}",)*
                         "}}, {{{w}, {x}, {y}, {z}}}, {b}, add, 1, 1; }}"),
-                    inout(reg32) d[0], $(inout(reg32) d[$i],)* w = in(reg32) w, x = in(reg32) x, y = in(reg32) y,
+                    inout(reg32) (*d)[0], $(inout(reg32) (*d)[$i],)* w = in(reg32) w, x = in(reg32) x, y = in(reg32) y,
                     z = in(reg32) z, b = in(reg64) b, add = in(reg32) add, n = const 16 * SQUARES)
             };
         }
@@ -147,12 +148,12 @@ pub fn finish_squares<const SQUARES: usize>(sums: &mut [Square<f32>; SQUARES]) {
 /// Waits for all but the last `PENDING` starts, after which `sums` may be read if none of those is theirs.
 #[inline(always)]
 pub fn wait_for<const PENDING: u32, const SQUARES: usize>(sums: &mut [Square<f32>; SQUARES]) {
-    let d = sums.as_flattened_mut();
+    let d = accumulators(sums);
     // Naming every accumulator keeps the compiler from reading one before the wait.
     macro_rules! wait {
         (; $($i:literal)*) => {
             ptx!(concat!("wgmma.wait_group.sync.aligned {pending}; // {0}", $(" {", $i, "}",)*),
-                inout(reg32) d[0], $(inout(reg32) d[$i],)* pending = const PENDING)
+                inout(reg32) (*d)[0], $(inout(reg32) (*d)[$i],)* pending = const PENDING)
         };
     }
     registers!(SQUARES, wait!())
@@ -195,6 +196,13 @@ pub unsafe fn grow_registers<const COUNT: u32>() {
 #[inline(always)]
 fn squares<T: Number, const SQUARES: usize>(sums: &mut [Patch<T>]) -> &mut [Square<f32>; SQUARES] {
     bytemuck::cast_slice_mut(sums).first_chunk_mut().expect("`wgmma` takes 1, 2 or 4 patches")
+}
+
+/// The sums as the start of the most that there can be. A constant index into that has no bounds check, and thousands
+/// of those in the arms of `registers!` would be most of the code that LLVM is given for a kernel.
+#[inline(always)]
+fn accumulators<const SQUARES: usize>(sums: &mut [Square<f32>; SQUARES]) -> *mut [f32; 128] {
+    sums.as_mut_ptr().cast()
 }
 
 /// What `wgmma` takes in place of the address of a tile's step. Its fields count in units of 16 bytes.

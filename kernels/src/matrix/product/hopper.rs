@@ -203,7 +203,10 @@ unsafe fn run<F: Format, const SQUARES: usize>(
                 if const { matches!(F::KIND, Kind::F64) } {
                     for_orders!(k_major, |A, B| reader.multiply_by_warp::<F, SQUARES, A, B>(&mut sums));
                 } else if let Some(ranges) = ranges {
-                    reader.multiply_split::<HalfSplit, SQUARES>(as_f32(&mut sums));
+                    // No other format has ranges, but without the test each would compile this loop.
+                    if const { F::SUMS_OUTSIDE } {
+                        reader.multiply_split::<HalfSplit, SQUARES>(as_f32(&mut sums));
+                    }
                     ranges.unscale(
                         as_f32(&mut sums),
                         product,
