@@ -23,6 +23,7 @@ pub mod block;
 mod element;
 pub mod expression;
 pub mod fast;
+pub mod float;
 pub mod grid;
 pub mod handle;
 #[doc(hidden)]

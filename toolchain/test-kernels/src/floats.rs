@@ -1,5 +1,5 @@
 use cuda_std::{GpuFloat, thread};
-use warpsmith_device::{Output, kernel};
+use warpsmith_device::{Output, float, kernel, real};
 
 /// Each method whose result has one right answer, by name, called through `$with`.
 #[macro_export]
@@ -41,6 +41,29 @@ pub fn exact<T: GpuFloat>(pairs: &[[T; 2]], output: Output<[T; 12]>) {
 pub fn library<T: GpuFloat>(x: T, y: T, output: Output<[T; 25]>, sin_cos: Output<[T; 2]>) {
     output.set(0, library_functions!(GpuFloat, x, y).map(|(_, value)| value));
     sin_cos.set(0, GpuFloat::sin_cos(y).into());
+}
+
+/// Every function of `Float`, by name, for `x` between 0 and 1 and `y` above 1.
+pub fn all_of_float<T: float::Float>(x: T, y: T) -> [(&'static str, T); 49] {
+    use float::Float;
+    let (exact, library) = (exact_functions!(Float, x, y), library_functions!(Float, x, y));
+    let more = named![
+        Float: min(x, y), max(x, y), clamp(y, x, x), round_ties_even(y), recip(y), rsqrt(y), erf(x), erfc(x), gamma(y)
+    ];
+    let pairs = [("ln_gamma", y.ln_gamma().0), ("sin_cos.0", y.sin_cos().0), ("sin_cos.1", y.sin_cos().1)];
+    let mut all = exact.into_iter().chain(library).chain(more).chain(pairs);
+    core::array::from_fn(|_| all.next().unwrap())
+}
+
+#[cfg(feature = "libdevice")]
+#[kernel(T in [real::f16, f32, f64], local_memory)]
+pub fn of_float<T: float::Float>(x: T, y: T, output: Output<[T; 49]>) {
+    output.set(0, all_of_float(x, y).map(|(_, value)| value));
+}
+
+#[kernel(T in [real::bf16, f32, f64])]
+pub fn plain_of_float<T: float::Float>(x: T, y: T, output: Output<[T; 6]>) {
+    output.set(0, [y.sqrt(), y.rsqrt(), x.abs(), x.min(y), x.max(y), x.mul_add(y, y)]);
 }
 
 #[kernel(T in [f32, f64])]

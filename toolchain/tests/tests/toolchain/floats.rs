@@ -1,3 +1,7 @@
+use warpsmith_device::{
+    float::Float,
+    real::{bf16, f16},
+};
 use warpsmith_test_kernels::{exact_functions, floats::*, library_functions};
 
 use crate::{Bench, count, opcodes};
@@ -55,11 +59,63 @@ macro_rules! for_each_type {
                     assert!(result.to_bits().abs_diff(expected.to_bits()) <= 8, "{name}: {result} for {expected}");
                 }
             }
+
+            #[test]
+            fn float_on_the_host_agrees_with_std_and_with_known_values() {
+                let (x, y): ($float, $float) = (0.5, 6.25);
+                let root_pi = std::$float::consts::PI.sqrt();
+                // Γ(6¼) is 5¼ · 4¼ · … · ¼ · Γ(¼).
+                let gamma = (0..6).map(|n| f64::from(n) + 0.25).product::<f64>() * 3.625_609_908_221_908;
+                let erf = 0.520_499_877_813_046_5;
+                let more = [0.5, 6.25, 0.5, 6.0, 0.16, 0.4, erf, 1.0 - erf, gamma, gamma.ln()].map(|it| it as $float);
+                let of_std = exact_functions!($float, x, y).into_iter().chain(library_functions!($float, x, y));
+                let expected: Vec<_> = of_std.map(|it| it.1).chain(more).chain([y.sin(), y.cos()]).collect();
+                assert_eq!(expected.len(), 49);
+                for ((name, result), expected) in all_of_float(x, y).into_iter().zip(expected) {
+                    assert!(result.to_bits().abs_diff(expected.to_bits()) <= 4, "{name}: {result} for {expected}");
+                }
+                let (logarithm, sign) = Float::ln_gamma(-x);
+                assert!((logarithm - (2.0 * root_pi).ln()).abs() < 1e-6);
+                assert_eq!([sign, Float::ln_gamma(-1.0 - x).1, Float::ln_gamma(-2.0 - x).1], [-1, 1, -1]);
+            }
+
+            #[test]
+            #[cfg_attr(not(libdevice), ignore = "needs libdevice, from a CUDA toolkit or through micromamba")]
+            fn float_on_the_gpu_is_within_eight_units_in_the_last_place_of_the_host() {
+                let (bench, x, y): (_, $float, $float) = (Bench::new(), 0.375, 5.25);
+                let mut output = bench.zeros(1);
+                bench.run(of_float::<$float>(), 1, (x, y, &mut output));
+                for ((name, expected), result) in all_of_float(x, y).into_iter().zip(bench.read(&output)[0]) {
+                    assert!(result.to_bits().abs_diff(expected.to_bits()) <= 8, "{name}: {result} for {expected}");
+                }
+            }
         }
     )*};
 }
 
 for_each_type!(f32: single, f64: double);
+
+#[test]
+#[cfg_attr(not(libdevice), ignore = "needs libdevice, from a CUDA toolkit or through micromamba")]
+fn a_half_computes_each_function_in_f32_and_rounds_once() {
+    let (bench, [x, y]) = (Bench::new(), [0.375, 5.25].map(f16::from_f32));
+    let mut output = bench.zeros(1);
+    bench.run(of_float::<f16>(), 1, (x, y, &mut output));
+    let expected = all_of_float(x.to_f32(), y.to_f32()).map(|(_, value)| f16::from_f32(value));
+    assert_eq!(bench.read(&output), [expected]);
+    assert_eq!(all_of_float(x, y).map(|(_, value)| value), expected);
+}
+
+#[test]
+fn the_plain_functions_of_float_are_instructions() {
+    let (bench, [x, y]) = (Bench::new(), [-1.5, 4.0].map(bf16::from_f32));
+    let mut output = bench.zeros(1);
+    bench.run(plain_of_float::<bf16>(), 1, (x, y, &mut output));
+    assert_eq!(bench.read(&output), [[2.0, 0.5, 1.5, -1.5, 4.0, -2.0].map(bf16::from_f32)]);
+    for entry in ["plain_of_float_f32", "plain_of_float_f64"] {
+        assert_eq!(["sqrt.", "rsqrt.", "min.", "max.", "fma."].map(|opcode| count(entry, opcode)), [1; 5], "{entry}");
+    }
+}
 
 #[test]
 fn square_roots_and_divisions_are_correctly_rounded_instructions() {
