@@ -1,6 +1,8 @@
 //! A broadcast bias, a variance over three axes and a table to search, with no `unsafe` and no launch shape. The kernels
 //! are in `kernels/src/arrays.rs`.
 
+#![forbid(unsafe_code)]
+
 use half::bf16;
 use kernels::arrays::{Point, gated_gelu, nearest_centre, variance};
 use warpsmith::{Device, Program, Result, Stream};

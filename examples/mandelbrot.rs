@@ -1,7 +1,9 @@
 //! Draws the Mandelbrot set into `warpsmith-out/mandelbrot.png`. The kernel is in `kernels/src/mandelbrot.rs`.
 
-use kernels::mandelbrot::{Window, mandelbrot};
-use warpsmith::{Device, Launch, Program, Stream};
+#![forbid(unsafe_code)]
+
+use kernels::mandelbrot::Window;
+use warpsmith::{Device, Program, Stream};
 
 static KERNELS: Program = warpsmith::include_kernels!();
 
@@ -11,12 +13,9 @@ fn whole_set(width: u32) -> Window {
 
 fn draw(stream: &Stream, window: Window) -> warpsmith::Result<Vec<[u8; 4]>> {
     let [width, height] = window.size.map(|side| side as usize);
-    let mut pixels = stream.alloc(width * height)?;
-    // A warp runs until its slowest pixel is done, and the pixels of a compact patch finish at similar times.
-    let shape = Launch::covering(width, height, (8, 16));
-    // SAFETY: in a two-dimensional launch each pixel has one thread.
-    unsafe { KERNELS.launch(stream, mandelbrot(), shape, (window, &mut pixels)) }?;
-    stream.download(&pixels)
+    let mut pixels = stream.array(&[height, width])?;
+    KERNELS.run::<kernels::mandelbrot::draw>(stream, (window, &mut pixels))?;
+    pixels.to_vec(stream)
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

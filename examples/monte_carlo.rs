@@ -1,8 +1,10 @@
 //! Prices an option by Monte Carlo, with a random generator of its own. The kernel is in `kernels/src/monte_carlo.rs`.
 
-use kernels::monte_carlo::{Call, simulate};
+#![forbid(unsafe_code)]
+
+use kernels::monte_carlo::{Call, moments};
 use std::f64::consts::TAU;
-use warpsmith::{Device, Launch, Program, Result, Stream};
+use warpsmith::{Device, Program, Result, Stream};
 
 static KERNELS: Program = warpsmith::include_kernels!();
 
@@ -10,10 +12,9 @@ const CALL: Call = Call { spot: 100.0, strike: 105.0, rate: 0.05, volatility: 0.
 const SEED: u64 = 2026;
 
 /// The price and its standard error, from twice `pairs` paths.
-fn price(stream: &Stream, call: Call, pairs: usize, blocks: u32) -> Result<(f64, f64)> {
-    let mut sums = stream.zeros(blocks as usize)?;
-    // SAFETY: one thread of each block writes that block's element.
-    unsafe { KERNELS.launch(stream, simulate(), Launch::new(blocks, 256), (call, SEED, pairs, &mut sums)) }?;
+fn price(stream: &Stream, call: Call, pairs: usize, blocks: usize) -> Result<(f64, f64)> {
+    let mut sums = stream.alloc(blocks)?;
+    KERNELS.run::<moments>(stream, (call, SEED, pairs, &mut sums))?;
     let (sums, paths) = (stream.download(&sums)?, 2.0 * pairs as f64);
     let [mean, mean_square] = [0, 1].map(|moment| sums.iter().map(|block| block[moment]).sum::<f64>() / paths);
     let discount = f64::from(-call.rate * call.years).exp();

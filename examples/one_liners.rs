@@ -1,5 +1,7 @@
 //! `map!` and `reduce!`, checked, and on a GPU timed beside the built-in ops. They are in `kernels/src/one_liners.rs`.
 
+#![forbid(unsafe_code)]
+
 use kernels::one_liners::{axpy, dot, sum_of_squares};
 use warpsmith::{Buffer, Device, Program, Result, Stream, reduction, vector};
 

@@ -1,4 +1,5 @@
-//! A fused softmax: one kernel where an array library would launch five. The kernel is in `kernels/src/softmax.rs`.
+//! The expert's way: a softmax with its own indexing, an `unsafe` launch and an `Op` written out. The kernel is in
+//! `kernels/src/softmax.rs`, and `rows.rs` has the safe one.
 
 use warpsmith::op::{Case, Expected, Op, Problem, Variant, Work};
 use warpsmith::{Config, Device, Launch, Program, Result, Stream, View, ViewMut};

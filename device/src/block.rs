@@ -1,10 +1,11 @@
 //! The threads that share a multiprocessor's memory: barrier, reduce and scan.
 //!
-//! Every thread of the block must make the same call. Blocks may have any shape and any size.
+//! Every thread of the block must make the same call, and a reduction or a scan panics if one does not. Blocks may have any shape and any size.
 
-use crate::{grid::Stride, shared, warp};
+use crate::shared::{Shared, guarded};
+use crate::{grid::Stride, warp};
 use bytemuck::Pod;
-use cuda_std::thread;
+use cuda_std::{gpu_only, thread};
 
 /// The most warps in a block.
 const MAX_WARPS: usize = 32;
@@ -23,7 +24,7 @@ pub fn threads() -> u32 {
 }
 
 /// The number of the multiprocessor that is running this block. The numbers in use may have gaps.
-#[cuda_std::gpu_only]
+#[gpu_only]
 #[inline(always)]
 pub fn multiprocessor() -> u32 {
     let number;
@@ -71,7 +72,7 @@ pub struct Prefix<T> {
 #[inline(always)]
 pub fn scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Prefix<T> {
     // Two arrays, so that a second call may fill one while slower warps still read the other.
-    let (totals, prefixes) = (shared![T; MAX_WARPS], shared![T; MAX_WARPS]);
+    let (totals, prefixes) = (guarded![T; MAX_WARPS], guarded![T; MAX_WARPS]);
     let (lane, index) = (warp::lane() as usize, warp::index() as usize);
     let last = (threads() as usize - 1) / warp::SIZE as usize;
 
@@ -82,14 +83,41 @@ pub fn scan<T: Pod>(value: T, combine: impl Fn(T, T) -> T) -> Prefix<T> {
         if lane as u32 == warp::lanes() - 1 {
             totals.set_unchecked(index, within);
         }
-        sync();
+        enter(totals);
         if index == 0 {
             prefixes.set_unchecked(lane, warp::scan(totals.get_unchecked(lane.min(last)), &combine));
         }
-        sync();
+        leave();
         (index.checked_sub(1).map(|previous| prefixes.get_unchecked(previous)), prefixes.get_unchecked(last))
     };
     let after_earlier = |value| earlier_warps.map_or(value, |earlier| combine(earlier, value));
     let exclusive = if lane == 0 { earlier_warps } else { Some(after_earlier(before)) };
     Prefix { inclusive: after_earlier(within), exclusive, total }
+}
+
+/// A barrier that panics unless every thread of the block has come to it for the same `array`. [`leave`] must follow.
+///
+/// Safe code can send threads different ways, and plain barriers would then pair up wrongly. Between the two calls, the
+/// block is known to be in one place.
+#[gpu_only]
+#[inline(always)]
+#[track_caller]
+pub(crate) fn enter<T: Pod>(array: Shared<T>) {
+    let (firsts, own, mut present) = (guarded![u32; 1], crate::shared::address(array.as_ptr()), 0u32);
+    if rank() == 0 {
+        firsts.set(0, own);
+    }
+    // SAFETY: a barrier changes no memory. This form allows threads to reach it from different branches.
+    unsafe {
+        core::arch::asm!("{{ .reg .pred p; setp.eq.u32 p, {0}, 0; barrier.red.popc.u32 {0}, 0, p; }} // guarded",
+            inout(reg32) present, options(nostack));
+    }
+    assert!(present == threads() && firsts.get(0) == own, "every thread of the block must make this call");
+}
+
+#[gpu_only]
+#[inline(always)]
+pub(crate) fn leave() {
+    // SAFETY: a barrier changes no memory.
+    unsafe { core::arch::asm!("barrier.sync 0; // guarded", options(nostack)) };
 }

@@ -52,7 +52,7 @@ pub trait Element: Number {
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed: crate::Parameter<OnHost = Self> {}
 }
 
 macro_rules! numbers {

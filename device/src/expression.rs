@@ -28,7 +28,7 @@ pub unsafe trait Expression: 'static {
     /// The function's name.
     const NAME: &'static str;
     #[doc(hidden)]
-    type Pattern: crate::pattern::Pattern<Uniform = Self::Scalars>;
+    type Pattern: crate::pattern::Pattern<Uniform = Self::Scalars> + crate::handle::Compiled;
 }
 
 /// A function from [`map!`](crate::map).

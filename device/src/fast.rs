@@ -63,6 +63,8 @@ macro_rules! flushing {
 }
 
 flushing! {
+    /// 2ˣ, with a subnormal result taken as zero. That saves the three instructions in which [`exp`] scales one.
+    exp2: "ex2", |x| x.exp2();
     /// 1 / x, with subnormal numbers taken as zero.
     reciprocal: "rcp", |x| x.recip();
     /// 1 / √x, with subnormal numbers taken as zero. That saves the three instructions in which [`rsqrt`] scales them.

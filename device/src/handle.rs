@@ -1,6 +1,7 @@
 //! What a `#[kernel]` function becomes on the host.
 
 use crate::layout::Parameters;
+use crate::parameter::Needs;
 use core::{fmt, marker::PhantomData};
 
 /// A kernel that can be launched. `P` is the tuple of its parameter types, so a launch with others does not compile.
@@ -8,13 +9,14 @@ pub struct Kernel<P> {
     name: Option<&'static str>,
     path: &'static str,
     layouts: Option<Parameters>,
+    instances: &'static [Instance],
     parameters: PhantomData<fn(P)>,
 }
 
 impl<P> Kernel<P> {
     #[doc(hidden)]
     pub const fn new(name: Option<&'static str>, path: &'static str) -> Self {
-        Self { name, path, layouts: None, parameters: PhantomData }
+        Self { name, path, layouts: None, instances: &[], parameters: PhantomData }
     }
 
     /// Has the runtime compare these with the GPU's when it loads the kernel.
@@ -29,8 +31,19 @@ impl<P> Kernel<P> {
     }
 
     #[doc(hidden)]
+    pub const fn with_instances(self, instances: &'static [Instance]) -> Self {
+        Self { instances, ..self }
+    }
+
+    /// All that were compiled, if safe code can call the kernel or if tuning can choose among them.
+    #[doc(hidden)]
+    pub const fn instances(&self) -> &'static [Instance] {
+        self.instances
+    }
+
+    #[doc(hidden)]
     pub const fn untyped(self) -> Kernel<()> {
-        Kernel::new(self.name, self.path).with_layouts(self.layouts)
+        Kernel::new(self.name, self.path).with_layouts(self.layouts).with_instances(self.instances)
     }
 
     /// The name of the PTX entry, or `None` for an instance of a generic kernel that its `#[kernel]` does not list.
@@ -43,6 +56,50 @@ impl<P> Kernel<P> {
         self.path
     }
 }
+
+/// One compiled form of a generic kernel.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Instance {
+    pub name: &'static str,
+    /// Its second entry, for rows or cells that are aligned.
+    pub wide: Option<&'static str>,
+    /// The same for instances that differ only in their integer constants, which tuning may vary.
+    pub family: usize,
+    /// Those constants, as `TILE=32` and as numbers.
+    pub label: &'static str,
+    pub constants: &'static [usize],
+    pub needs: Needs,
+}
+
+/// What safe code can call: a `map!` or `reduce!` function, or a `#[kernel]` with [safe outputs](crate::safe). Each gives
+/// its name to a type, for the host's `Program::run`.
+///
+/// # Safety
+/// Only the macros implement it: the host trusts the kernels to have the signatures that the types imply.
+pub unsafe trait Callable: 'static {
+    /// A tuple of what a call takes.
+    type Parameters;
+
+    #[doc(hidden)]
+    #[cfg(not(target_os = "cuda"))]
+    fn target() -> Target;
+}
+
+#[doc(hidden)]
+#[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "it is matched where it is made")]
+pub enum Target {
+    Pattern(crate::pattern::Kernels),
+    Kernel(Kernel<()>),
+}
+
+/// A [`Callable`] whose generic arguments are among those that it lists.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not compiled for the GPU",
+    note = "list these generic arguments in its `#[kernel(T in [...])]`"
+)]
+pub trait Compiled: Callable {}
 
 impl<P> Clone for Kernel<P> {
     fn clone(&self) -> Self {

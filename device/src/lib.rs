@@ -1,19 +1,20 @@
 //! Building blocks for GPU kernels in Rust: what `cuda_std` lacks.
 //!
 //! ```
-//! use warpsmith_device::{Output, grid, kernel};
+//! use warpsmith_device::prelude::*;
 //!
-//! /// `y = scale · x`, right for any length and any one-dimensional launch.
+//! /// `y = scale · x`, for any length.
 //! #[kernel]
-//! pub fn scale(x: &[f32], scale: f32, y: Output<f32>) {
-//!     for i in grid::indices(x.len().min(y.len())) {
-//!         y.set(i, scale * x[i]);
+//! pub fn scale(x: &[f32], scale: f32, y: Elements<f32>) {
+//!     for (i, y) in y {
+//!         *y = scale * x[i];
 //!     }
 //! }
 //! ```
 //!
-//! The layers follow the hardware: [`pack`] for one thread's accesses, [`warp`], [`block`] and [`grid`]. The crate also
-//! compiles for the host, where a kernel becomes a typed [`Kernel`] handle and the GPU-only functions panic.
+//! Safe code calls the functions of [`pattern`] and the kernels of [`safe`]. Under those, the layers follow the hardware:
+//! [`pack`] for one thread's accesses, [`warp`], [`block`] and [`grid`]. The crate also compiles for the host, where a
+//! kernel becomes a typed [`Kernel`] handle and the GPU-only functions panic.
 
 #![no_std]
 
@@ -31,8 +32,11 @@ pub mod layout;
 pub mod matrix;
 mod output;
 pub mod pack;
+pub mod parameter;
 pub mod pattern;
+pub mod prelude;
 pub mod real;
+pub mod safe;
 mod shared;
 pub mod skeleton;
 pub mod tensor;
@@ -43,11 +47,12 @@ pub use cuda_std;
 pub use element::{Element, Number};
 pub use handle::Kernel;
 pub use output::Output;
+pub use parameter::Parameter;
 #[doc(hidden)]
 pub use shared::__warpsmith_shared;
 pub use shared::Shared;
 pub use texture::{Sample, Texture};
-pub use warpsmith_macros::{kernel, map, reduce};
+pub use warpsmith_macros::{Parameter, kernel, map, reduce};
 
 /// Says how to unroll the loop whose body starts with this call: 0 for fully, 1 for never, or that many times.
 ///

@@ -56,9 +56,7 @@ use crate::Kernel;
 ///
 /// # Safety
 /// Only the macros implement it: the host trusts the kernels to have the signatures that the types imply.
-pub unsafe trait Pattern: 'static {
-    /// A tuple of what a call takes.
-    type Parameters;
+pub unsafe trait Pattern: crate::handle::Callable {
     /// A tuple of its tables and scalars, which are the same for every element.
     type Uniform: Copy;
     /// Its arrays, in the order of a call, and then its indices.

@@ -2,15 +2,16 @@
 
 use crate::Number;
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
-use cuda_std::GpuFloat;
 pub use half::{bf16, f16};
 
 /// `f16`, `bf16`, `f32` or `f64`.
 ///
 /// Each operator on a 16-bit float rounds its result. To round once, or to add up many terms, compute in
-/// [`Wide`](Self::Wide), which also has `exp`, `sqrt` and the rest.
+/// [`Wide`](Self::Wide).
 pub trait Real:
     Number
+    + crate::float::Float
+    + crate::safe::Stored<Value = <Self as Real>::Wide>
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
@@ -22,7 +23,7 @@ pub trait Real:
     + DivAssign
 {
     /// The type to compute in: `f64` for itself, and otherwise `f32`.
-    type Wide: Real<Wide = Self::Wide> + GpuFloat;
+    type Wide: Real<Wide = Self::Wide> + From<f32>;
 
     /// The same value, to compute with.
     fn wide(self) -> Self::Wide;

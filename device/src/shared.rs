@@ -30,7 +30,21 @@ unsafe extern "C" {
     /// The back end turns each distinct call into an array in shared memory.
     #[doc(hidden)]
     pub fn __warpsmith_shared(site: *const u8, size: usize, align: usize) -> *mut u8;
+    /// The same, for an array that a safe kernel may reach.
+    fn __warpsmith_guarded(site: *const u8, size: usize, align: usize) -> *mut u8;
 }
+
+#[cfg(not(target_os = "cuda"))]
+use __warpsmith_shared as __warpsmith_guarded;
+
+/// [`shared!`](crate::shared!) for an array that this crate keeps free of races, whatever a kernel does.
+macro_rules! guarded {
+    ($type:ty; $len:expr) => {{
+        static SITE: u8 = 0;
+        $crate::Shared::<$type>::guarded(&SITE, const { $len })
+    }};
+}
+pub(crate) use guarded;
 
 #[cfg(not(target_os = "cuda"))]
 #[doc(hidden)]
@@ -66,6 +80,12 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     pub unsafe fn from_raw_parts(start: *mut T, len: usize) -> Self {
         Self { start, len }
+    }
+
+    #[inline(always)]
+    pub(crate) fn guarded(site: &'static u8, len: usize) -> Self {
+        // SAFETY: the back end reserves so many bytes of shared memory for this site.
+        Self { start: unsafe { __warpsmith_guarded(site, size_of::<T>() * len, Self::ALIGN) }.cast(), len }
     }
 
     /// All the shared memory that the launch asked for. Every call views the same bytes.

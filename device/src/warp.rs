@@ -93,7 +93,7 @@ pub unsafe fn shuffle_full<T: Pod>(value: T, source: Source) -> T {
 }
 
 #[inline(always)]
-fn shuffle_lanes<T: Pod, const WIDTH: u32>(members: u32, mut value: T, source: Source) -> T {
+pub(crate) fn shuffle_lanes<T: Pod, const WIDTH: u32>(members: u32, mut value: T, source: Source) -> T {
     const { assert!(WIDTH.is_power_of_two() && WIDTH <= SIZE, "a segment is 1, 2, 4, 8, 16 or 32 lanes wide") };
     // The instruction takes the mask that picks the segment in bits 8 to 12, and the lane to clamp to in bits 0 to 4.
     let segment = (SIZE - WIDTH) << 8;

@@ -166,6 +166,11 @@ impl<'a, T> ArrayViewMut<'a, T> {
 }
 
 impl<'a, T> ArrayView<'a, T> {
+    /// An array that lies within `memory`, at an address that counts from its start.
+    pub(crate) fn within(memory: View<'a, u8>, place: Place) -> Self {
+        Self::new(memory, Place { address: memory.address() + place.address, ..place })
+    }
+
     pub(crate) fn memory(&self) -> View<'a, u8> {
         self.memory
     }

@@ -57,6 +57,8 @@ pub fn built_in() -> Vec<Op> {
         arrays::describe::copies().into(),
         #[cfg(feature = "reduction")]
         arrays::describe::folds().into(),
+        #[cfg(feature = "reduction")]
+        arrays::describe::norms().into(),
         #[cfg(feature = "raytrace")]
         vec![raytrace::flat::describe(), raytrace::lit::describe()],
         #[cfg(feature = "texture")]

@@ -1,12 +1,14 @@
-//! Safe calls of the kernels that `map!` and `reduce!` make.
+//! Safe calls: of the kernels that `map!` and `reduce!` make, and of a [`kernel`] with safe outputs.
 //!
-//! A call's arrays are broadcast into one [`Space`], whose axes are put in memory order and merged. A planner then
+//! A function's arrays are broadcast into one [`Space`], whose axes are put in memory order and merged. A planner then
 //! divides that among the threads.
 
 mod call;
 mod describe;
 mod direct;
 mod image;
+mod kernel;
+mod own;
 mod plan;
 mod slices;
 mod space;
@@ -29,32 +31,43 @@ use crate::{Arguments, Config, Device, Function, Program, Result, Stream};
 use smallvec::SmallVec;
 use space::Space;
 use warpsmith_device::Kernel;
-use warpsmith_device::pattern::{Kernels, Pattern, Slot};
+use warpsmith_device::handle::{Compiled, Target};
+use warpsmith_device::pattern::{Kernels, Slot};
 
 impl Program {
-    /// Queues the `map!` or `reduce!` function `P`. `arguments` is a tuple: its parameters but for any index, then a
+    /// Queues `P`: a `map!` or `reduce!` function, or a `#[kernel]` with [safe outputs](warpsmith_device::safe).
+    ///
+    /// `arguments` is a tuple with one for each parameter. A function's are its parameters but for any index, then a
     /// reduction's axes, and then an array for each result.
     ///
     /// ```text
     /// KERNELS.run::<gated<bf16>>(&stream, (&x, &bias, &gate, &mut y))?;
     /// KERNELS.run::<variance>(&stream, (&x, [0, 2, 3], &mut variances))?;
+    /// KERNELS.run::<rms_norm<bf16>>(&stream, (&x, &weight, 1e-5, &mut y))?;
     /// ```
     ///
     /// A reduction's results have the shape of the other axes, with or without axes of size 1 for the reduced ones. A
     /// float result is the same on every run with the same device, launch shape, strides and alignment.
-    pub fn run<'a, P: Pattern>(&self, stream: &Stream, arguments: impl Operands<'a, P::Parameters>) -> Result<()> {
+    pub fn run<'a, P: Compiled>(&self, stream: &Stream, arguments: impl Operands<'a, P::Parameters>) -> Result<()> {
         let mut call = Call::default();
         arguments.add_all_to(&mut call);
-        call.run(self, stream, &P::kernels())
+        match P::target() {
+            Target::Pattern(kernels) => call.run(self, stream, &kernels),
+            Target::Kernel(kernel) => call.run_kernel(self, stream, kernel, None),
+        }
     }
 }
 
 /// A call's arguments. Only what has checked them against a function's parameters may fill it in.
 #[derive(Debug, Default)]
 pub struct Call<'a> {
-    /// The tables and the scalars.
+    /// A function's tables and scalars, or all of a kernel's arguments.
     pub(crate) uniform: Arguments<'a>,
     pub(crate) arrays: SmallVec<[ArrayView<'a, Any>; 4]>,
+    /// What a kernel does with each of the arrays.
+    claims: SmallVec<[kernel::Claim; 4]>,
+    /// The most elements in a slice or an `Input`.
+    longest: usize,
     pub(crate) axes: Option<Axes>,
 }
 
@@ -78,6 +91,7 @@ impl<'a> Call<'a> {
 
     /// Checks the shapes, and queues nothing.
     pub(crate) fn plan<'c>(&'c mut self, program: &'c Program, kernels: &'c Kernels) -> Result<Planned<'c, 'a>> {
+        self.uniform.check()?;
         let space = Space::new(kernels, &self.arrays, self.axes.as_ref())?;
         for (array, slot) in self.arrays.iter().zip(kernels.slots) {
             self.uniform.touch(array.memory(), slot.role.writes());

@@ -5,8 +5,9 @@ use crate::race::{Entry, GIGABYTES, Race, Timed, Unit};
 use anyhow::{Result, bail};
 use half::bf16;
 use kernels::arrays::{Point, gated_gelu, nearest_centre, variance};
+use kernels::rows::{layer_norm, rms_norm, softmax};
 use std::sync::Arc;
-use warpsmith::array::Array;
+use warpsmith::array::{Array, ArrayViewMut};
 use warpsmith::op::{Case, Expected, Problem, Scalar, Work, random};
 use warpsmith::{Program, Stream, ViewMut};
 
@@ -14,12 +15,20 @@ static KERNELS: Program = warpsmith::include_kernels!();
 
 pub fn entries() -> Vec<Entry> {
     let entry = |name: &'static str, unit, case: fn(&Bench) -> Result<Case>| {
-        Entry::new(format!("user/{name}"), "torch.compile", unit, move |bench| race(bench, name, case(bench)?))
+        Entry::new(format!("user/{name}"), "torch.compile", unit, move |bench| {
+            race(bench, name.split('/').next().unwrap_or(name), case(bench)?)
+        })
     };
     vec![
         entry("gated-gelu", GIGABYTES, gelu),
         entry("variance", GIGABYTES, variances),
         entry("nearest-centre", Unit::Time("ms", 1e3), nearest),
+        entry("rms-norm", GIGABYTES, |bench| norm(bench, false)),
+        entry("layer-norm", GIGABYTES, |bench| norm(bench, true)),
+        entry("softmax/64", GIGABYTES, |bench| probabilities(bench, 64)),
+        entry("softmax/4096", GIGABYTES, |bench| probabilities(bench, 4096)),
+        entry("softmax/131072", GIGABYTES, |bench| probabilities(bench, 131_072)),
+        entry("stencil", GIGABYTES, stencil),
     ]
 }
 
@@ -90,5 +99,53 @@ fn nearest(bench: &Bench) -> Result<Case> {
             |centre: &[f32]| centre.iter().zip(&points[8 * index..]).map(|(a, b)| f64::from(a - b).powi(2)).sum();
         let nearest = centres.chunks(8).map(away).zip(0..).min_by(|a, b| f64::total_cmp(&a.0, &b.0));
         Expected::Exactly(nearest.expect("there are centres").1)
+    })
+}
+
+fn norm(bench: &Bench, is_centred: bool) -> Result<Case> {
+    const ROWS: usize = 32768;
+    const LEN: usize = 4096;
+    let ((xs, x), (weights, weight)) = (input::<bf16>(bench, 1, &[ROWS, LEN])?, input::<bf16>(bench, 2, &[LEN])?);
+    let (biases, bias) = is_centred.then(|| input::<bf16>(bench, 3, &[LEN])).transpose()?.unzip();
+    let run = move |stream: &Stream, y: ViewMut<'_, bf16>| match &bias {
+        Some(bias) => KERNELS.run::<layer_norm<bf16>>(stream, (&x, &weight, bias, 1e-5, y.matrix(ROWS, LEN)?)),
+        None => KERNELS.run::<rms_norm<bf16>>(stream, (&x, &weight, 1e-5, y.matrix(ROWS, LEN)?)),
+    };
+    case(bench, (xs.len(), 2 * size_of_val(&*xs), 1 << 12), run, move |index| {
+        let mean = |term: &dyn Fn(f64) -> f64| {
+            xs[index / LEN * LEN..][..LEN].iter().map(|x| term(x.to_f64())).sum::<f64>() / LEN as f64
+        };
+        let centre = if is_centred { mean(&|x| x) } else { 0.0 };
+        let scale = weights[index % LEN].to_f64() / (mean(&|x| (x - centre).powi(2)) + 1e-5).sqrt();
+        let y = (xs[index].to_f64() - centre) * scale + biases.as_ref().map_or(0.0, |it| it[index % LEN].to_f64());
+        Expected::Within(y, y.abs() * bf16::EPSILON.to_f64() + 1e-6)
+    })
+}
+
+fn probabilities(bench: &Bench, len: usize) -> Result<Case> {
+    let rows = (1 << 27) / len;
+    let (xs, x) = input::<bf16>(bench, 1, &[rows, len])?;
+    let run =
+        move |stream: &Stream, y: ViewMut<'_, bf16>| KERNELS.run::<softmax<bf16>>(stream, (&x, y.matrix(rows, len)?));
+    case(bench, (xs.len(), 2 * size_of_val(&*xs), 1 << 10), run, move |index| {
+        let y = xs[index].to_f64().exp() / xs[index / len * len..][..len].iter().map(|x| x.to_f64().exp()).sum::<f64>();
+        Expected::Within(y, y * bf16::EPSILON.to_f64())
+    })
+}
+
+/// The peer leaves out the cells on the faces, which is 1% less work.
+fn stencil(bench: &Bench) -> Result<Case> {
+    const SIDE: usize = 512;
+    const STEPS: [usize; 3] = [SIDE * SIDE, SIDE, 1];
+    let (xs, x) = input::<f32>(bench, 1, &[SIDE; 3])?;
+    let run = move |stream: &Stream, y: ViewMut<'_, f32>| {
+        KERNELS.run::<kernels::stencil::laplacian>(stream, (&x, ArrayViewMut::from(y).reshape(x.shape())?))
+    };
+    case(bench, (xs.len(), 2 * size_of_val(&*xs), 1 << 16), run, move |index| {
+        let either_side = |step: usize| {
+            let at = index / step % SIDE;
+            [at.saturating_sub(1), (at + 1).min(SIDE - 1)].map(|near| f64::from(xs[index - at * step + near * step]))
+        };
+        Expected::Within(STEPS.map(either_side).as_flattened().iter().sum::<f64>() - 6.0 * f64::from(xs[index]), 2e-6)
     })
 }

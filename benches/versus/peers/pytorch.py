@@ -15,10 +15,18 @@ except ImportError:
     sys.exit()
 
 TYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
+IN = slice(1, -1)
 FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
     "gated-gelu": lambda x, bias, gate: torch.nn.functional.gelu(x + bias, approximate="tanh") * gate,
     "variance": lambda x: x.var((0, 2, 3)),
     "nearest-centre": lambda points, centres: (points[:, None] - centres).square().sum(2).argmin(1),
+    "rms-norm": lambda x, weight: torch.nn.functional.rms_norm(x, weight.shape, weight, 1e-5),
+    "layer-norm": lambda x, weight, bias: torch.nn.functional.layer_norm(x, weight.shape, weight, bias, 1e-5),
+    "softmax": lambda x: x.softmax(1),
+    "stencil": lambda x: (
+        (x[:-2, IN, IN] + x[2:, IN, IN] + x[IN, :-2, IN] + x[IN, 2:, IN] + x[IN, IN, :-2] + x[IN, IN, 2:])
+        - 6 * x[IN, IN, IN]
+    ),
 }
 
 

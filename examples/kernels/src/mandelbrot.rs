@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use core::f32::consts::TAU;
-use warpsmith_device::{Output, fast, grid, kernel};
+use warpsmith_device::Output;
+use warpsmith_device::prelude::*;
 
 /// A point that lasts this many steps is taken to be in the set.
 const MAX_STEPS: u32 = 400;
@@ -42,7 +43,16 @@ pub fn colour(window: Window, column: usize, row: usize) -> [u8; 4] {
     [red, green, blue, 255]
 }
 
-/// Fills `pixels` with RGBA, row by row.
+/// Fills `pixels` with RGBA. A warp runs until its slowest pixel is done, and those of a narrow tile end at similar times.
+#[kernel]
+pub fn draw(window: Window, pixels: Tiles<[u8; 4], 16, 8, 128>) {
+    for tile in pixels {
+        let [top, left] = tile.corner();
+        tile.fill(|[row, column]| colour(window, left + column, top + row));
+    }
+}
+
+/// The same for an `unsafe` launch, of any two-dimensional shape.
 #[kernel]
 pub fn mandelbrot(window: Window, pixels: Output<[u8; 4]>) {
     let [width, height] = window.size.map(|side| side as usize);

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use core::f32::consts::PI;
-use warpsmith_device::cuda_std::GpuFloat;
-use warpsmith_device::{Output, block, fast, grid, kernel};
+use warpsmith_device::Output;
+use warpsmith_device::prelude::*;
 
 /// The right to buy a share at a set price on a set day.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -25,7 +25,7 @@ impl Call {
     /// What it pays if the share moves by `z` standard deviations.
     pub fn payoff(self, z: f32) -> f32 {
         let drift = (self.rate - 0.5 * self.volatility * self.volatility) * self.years;
-        let price = self.spot * fast::exp(drift + self.volatility * GpuFloat::sqrt(self.years) * z);
+        let price = self.spot * fast::exp(drift + self.volatility * self.years.sqrt() * z);
         (price - self.strike).max(0.0)
     }
 }
@@ -42,19 +42,34 @@ fn random(seed: u64, counter: u64) -> u64 {
 fn normals(bits: u64) -> [f32; 2] {
     // 23 bits and a half fit an f32 exactly, and keep the logarithm's argument above 0 and below 1.
     let [u, v] = [(bits >> 32) as u32, bits as u32].map(|half| ((half >> 9) as f32 + 0.5) / (1 << 23) as f32);
-    let (radius, angle) = (GpuFloat::sqrt((-2.0 * fast::ln(u)).max(0.0)), PI * (2.0 * v - 1.0));
+    let (radius, angle) = ((-2.0 * fast::ln(u)).max(0.0).sqrt(), PI * (2.0 * v - 1.0));
     [radius * fast::cos(angle), radius * fast::sin(angle)]
 }
 
-/// Simulates `pairs` pairs of paths. Each block leaves the sum of its payoffs, and of their squares.
-#[kernel]
-pub fn simulate(call: Call, seed: u64, pairs: usize, sums: Output<[f64; 2]>) {
+/// The sum of the payoffs, and of their squares, over this block's share of `pairs` pairs of paths.
+fn block_moments(call: Call, seed: u64, pairs: usize) -> [f64; 2] {
     let add = |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]];
     let moments = |pair: usize| {
         let [a, b] = normals(random(seed, pair as u64)).map(|z| call.payoff(z));
         [a + b, a * a + b * b].map(f64::from)
     };
-    let total = block::reduce(grid::indices(pairs).map(moments).fold([0.0; 2], add), add);
+    block::reduce(grid::indices(pairs).map(moments).fold([0.0; 2], add), add)
+}
+
+/// Each element of `sums` has a block, which leaves its moments there.
+#[kernel]
+pub fn moments(call: Call, seed: u64, pairs: usize, sums: Tiles<[f64; 2], 1, 1>) {
+    let total = block_moments(call, seed, pairs);
+    // In a grid of fewer blocks, a block has further elements, to which it has nothing to add.
+    for (turn, sum) in sums.enumerate() {
+        sum.fill(|_| if turn == 0 { total } else { [0.0; 2] });
+    }
+}
+
+/// The same for an `unsafe` launch.
+#[kernel]
+pub fn simulate(call: Call, seed: u64, pairs: usize, sums: Output<[f64; 2]>) {
+    let total = block_moments(call, seed, pairs);
     if block::rank() == 0 {
         sums.set(warpsmith_device::cuda_std::thread::block_idx_x() as usize, total);
     }

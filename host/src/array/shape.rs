@@ -86,6 +86,13 @@ impl Shape<'_> {
         Ok([&stacks, rows, &right[1..]].concat())
     }
 
+    /// Checks that it has rows, and that each of `vectors` has an element for each of their columns.
+    pub fn rows_take<'v>(self, vectors: impl IntoIterator<Item = Shape<'v>>) -> Result<()> {
+        let row = Shape(&self.0[self.axis(-1)?..]);
+        let misfit = vectors.into_iter().find(|vector| vector.0 != row.0);
+        misfit.map_or(Ok(()), |misfit| Err(Error::Invalid(format!("the rows of {self} need {row}, not {misfit}"))))
+    }
+
     /// Row-major with no gaps.
     pub(crate) fn packed(self) -> Result<Layout> {
         self.check()?;

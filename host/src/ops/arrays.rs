@@ -8,6 +8,8 @@ pub(super) mod describe;
 pub(super) mod folds;
 #[cfg(feature = "matrix")]
 mod product;
+#[cfg(feature = "reduction")]
+mod rows;
 
 /// What the module `array` offers.
 pub(crate) mod public {
@@ -21,6 +23,8 @@ pub(crate) mod public {
     };
     #[cfg(feature = "matrix")]
     pub use super::product::{matmul, matmul_as};
+    #[cfg(feature = "reduction")]
+    pub use super::rows::{layer_norm, layer_norm_into, rms_norm, rms_norm_into, softmax, softmax_into};
 }
 
 use super::KERNELS;

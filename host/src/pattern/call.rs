@@ -1,17 +1,21 @@
-//! Which host values may stand for which of a function's parameters.
+//! Which host values may stand for which parameters of a safe call.
 
 use super::Call;
+use super::kernel::Part;
 use crate::array::{Array, ArrayView, ArrayViewMut};
-use crate::{Buffer, MatrixView, MatrixViewMut, View, ViewMut};
+use crate::{Arguments, Buffer, MatrixView, MatrixViewMut, Texel, Texture, View, ViewMut};
 use bytemuck::Pod;
 use std::ops::RangeFull;
+use warpsmith_device::Parameter;
+use warpsmith_device::parameter::{Derived, IntoFields, Twinned, Unit, Wired};
 use warpsmith_device::pattern::{In, Out, Over, Update};
+use warpsmith_device::safe::{Atomics, Cells, Elements, Input, Neighbours, Packs, PerRow, Rows, RowsMut, Tiles};
 
-/// A host value that may be passed for one parameter of a `map!` or `reduce!` function.
+/// A host value that may be passed for one parameter of a safe call.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for `{Parameter}`",
-    note = "`In<T>` takes an `&Array<T>`, a `&Buffer<T>` or a view; `Out<T>` and `Update<T>` take their mutable forms; \
-            `&[T]` takes a `&Buffer<T>` or a `View<T>`; `Over` takes axes; and a scalar takes its own type"
+    note = "an input takes an `&Array<T>`, a `&Buffer<T>` or a view, and an output one of their mutable forms; `Over` \
+            takes axes; a scalar takes its own type; and `Output<T>` and raw pointers need `unsafe` and `launch`"
 )]
 pub trait Operand<'a, Parameter>: sealed::One<'a, Parameter> {}
 
@@ -37,11 +41,11 @@ macro_rules! operands {
     ($($generics:tt $parameter:ty = $($argument:ty)|*: |$value:ident, $call:ident| $add:expr;)*) => {
         $($(operands!(@one $generics $parameter, $argument, $value, $call, $add);)*)*
     };
-    (@one [$($generics:tt)*] $parameter:ty, $argument:ty, $value:ident, $call:ident, $add:expr) => {
+    (@one [$($generics:tt)*] $parameter:ty, $argument:ty, $value:ident, $call:ident, $add:expr $(, $($bounds:tt)*)?) => {
         #[diagnostic::do_not_recommend]
-        impl<'a, $($generics)*> Operand<'a, $parameter> for $argument {}
+        impl<'a, $($generics)*> Operand<'a, $parameter> for $argument where $($($bounds)*)? {}
 
-        impl<'a, $($generics)*> sealed::One<'a, $parameter> for $argument {
+        impl<'a, $($generics)*> sealed::One<'a, $parameter> for $argument where $($($bounds)*)? {
             fn add_to(self, $call: &mut Call<'a>) {
                 let $value = self;
                 $add;
@@ -50,18 +54,117 @@ macro_rules! operands {
     };
 }
 
+/// The same, for what an `unsafe` launch takes too.
+macro_rules! also_arguments {
+    ($($generics:tt $parameter:ty = $($argument:ty)|* $(where $bounds:tt)?: |$value:ident, $call:ident| $add:expr;)*) => {
+        $(also_arguments!(@each $generics $parameter, [$($argument),*], {$($bounds)?}, $value, $call, $add);)*
+    };
+    (@each $generics:tt $parameter:ty, [$($argument:ty),*], $bounds:tt, $value:ident, $call:ident, $add:expr) => {
+        $(also_arguments!(@one $generics $parameter, $argument, $bounds, $value, $call, $add);)*
+    };
+    (@one [$($generics:tt)*] $parameter:ty, $argument:ty, {$([$($bounds:tt)*])?}, $value:ident, $call:ident, $add:expr) => {
+        operands!(@one [$($generics)*] $parameter, $argument, $value, $call, $add $(, $($bounds)*)?);
+
+        #[diagnostic::do_not_recommend]
+        impl<'a, $($generics)*> crate::Argument<'a, $parameter> for $argument where $($($bounds)*)? {
+            fn add_to(self, arguments: &mut Arguments<'a>) {
+                let mut call = Call { uniform: std::mem::take(arguments), ..Call::default() };
+                sealed::One::<$parameter>::add_to(self, &mut call);
+                *arguments = call.into_arguments();
+            }
+        }
+    };
+}
+
+/// For each parameter, the five kinds of array that it takes.
+macro_rules! arrays {
+    ($($way:ident $generics:tt $parameter:ty: |$array:ident, $call:ident| $add:expr;)*) => {
+        $(arrays!(@$way $generics $parameter: |$array, $call| $add);)*
+    };
+    (@reads $generics:tt $parameter:ty: |$array:ident, $call:ident| $add:expr) => {
+        operands! {
+            $generics $parameter = &'a Array<T> | ArrayView<'a, T> | &'a Buffer<T> | View<'a, T> | MatrixView<'a, T>:
+                |array, $call| { let $array = ArrayView::from(array).retyped(); $add };
+        }
+    };
+    (@writes $generics:tt $parameter:ty: |$array:ident, $call:ident| $add:expr) => {
+        operands! {
+            $generics $parameter =
+                &'a mut Array<T> | ArrayViewMut<'a, T> | &'a mut Buffer<T> | ViewMut<'a, T> | MatrixViewMut<'a, T>:
+                |array, $call| { let $array = ArrayViewMut::from(array).into_operand(); $add };
+        }
+    };
+}
+
+arrays! {
+    reads [T: Pod] In<T>: |array, call| call.arrays.push(array);
+    writes [T: Pod] Out<T>: |array, call| call.arrays.push(array);
+    writes [T: Pod] Update<T>: |array, call| call.arrays.push(array);
+    writes [T: Pod] Wired<Atomics<T>>: |array, call| call.claim::<T>(array, Part::Atomics);
+    writes [T: Pod] Wired<Elements<T>>: |array, call| call.claim::<T>(array, Part::Elements);
+    writes [T: Pod, const N: usize] Wired<Packs<T, N>>: |array, call| call.claim::<T>(array, Part::Elements);
+    writes [T: Pod, const R: usize, const C: usize, const THREADS: usize] Wired<Tiles<T, R, C, THREADS>>:
+        |array, call| call.claim::<T>(array, Part::Tiles);
+    reads [T: Pod] Wired<Rows<T>>: |array, call| call.claim::<T>(array, Part::Rows);
+    writes [T: Pod] Wired<RowsMut<T>>: |array, call| call.claim::<T>(array, Part::RowsMut);
+    writes [T: Pod] Wired<PerRow<T>>: |array, call| call.claim::<T>(array, Part::PerRow);
+    reads [T: Pod, const N: usize] Wired<Neighbours<T, N>>: |array, call| call.claim::<T>(array, Part::Neighbours(N));
+    writes [T: Pod, const N: usize] Wired<Cells<T, N>>: |array, call| call.claim::<T>(array, Part::Cells(N));
+}
+
 operands! {
     [T: Pod] T = T: |value, call| call.uniform.value(value);
-    [T: Pod] &'static [T] = &'a Buffer<T> | View<'a, T>: |table, call| call.uniform.slice(table);
-    [T: Pod] In<T> = &'a Array<T> | ArrayView<'a, T> | &'a Buffer<T> | View<'a, T> | MatrixView<'a, T>:
-        |array, call| call.arrays.push(ArrayView::from(array).retyped());
-    [T: Pod] Out<T> = &'a mut Array<T> | ArrayViewMut<'a, T> | &'a mut Buffer<T> | ViewMut<'a, T> | MatrixViewMut<'a, T>:
-        |array, call| call.arrays.push(ArrayViewMut::from(array).into_operand());
-    [T: Pod] Update<T> = &'a mut Array<T> | ArrayViewMut<'a, T> | &'a mut Buffer<T> | ViewMut<'a, T> | MatrixViewMut<'a, T>:
-        |array, call| call.arrays.push(ArrayViewMut::from(array).into_operand());
+    [T: Pod] &'static [T] = &'a Buffer<T> | View<'a, T>: |table, call| call.add_slice(ArrayView::from(table));
+    [T: Texel, const D: usize] warpsmith_device::Texture<T::Sample, D> = &'a Texture<T, D>:
+        |texture, call| call.uniform.texture(texture);
     [] Over = isize | &[isize] | RangeFull: |axes, call| call.axes = Some(axes.into());
     [const N: usize] Over = [isize; N]: |axes, call| call.axes = Some(axes.into());
 }
+
+also_arguments! {
+    [T: Pod] &'static [T] = &'a Array<T> | ArrayView<'a, T>: |array, call| call.add_slice(ArrayView::from(array));
+    [T: Pod] &'static [T] = &View<'a, T> | &ArrayView<'a, T>: |array, call| call.add_slice(ArrayView::from(*array));
+    [T: Pod] &'static T = &'a Array<T> | ArrayView<'a, T> | &'a Buffer<T> | View<'a, T>:
+        |array, call| call.add_reference(ArrayView::from(array));
+    [T: Pod, const N: usize] Wired<Input<T, N>> =
+        &'a Array<T> | ArrayView<'a, T> | &'a Buffer<T> | View<'a, T> | MatrixView<'a, T>:
+        |array, call| call.add_input(ArrayView::from(array), N);
+    [T: Pod, const N: usize] Wired<Input<T, N>> = &ArrayView<'a, T>: |array, call| call.add_input(*array, N);
+    [] Wired<bool> = bool: |flag, call| call.uniform.value(u8::from(flag));
+    [T] Unit<T> = T: |_unit, _call| ();
+    [P: Parameter, A: Operand<'a, P::OnHost>] Wired<Option<P>> = Option<A>: |option, call| {
+        let wire = call.uniform.open();
+        call.uniform.value(u8::from(option.is_some()));
+        option.into_iter().for_each(|value| value.add_to(call));
+        call.uniform.close(wire, size_of::<<Option<P> as Parameter>::Wire>())
+    };
+    [P: Parameter, A] Wired<Option<P>> = &'a Option<A> where [&'a A: Operand<'a, P::OnHost>]:
+        |option, call| sealed::One::<Wired<Option<P>>>::add_to(option.as_ref(), call);
+    [S: IntoFields<S, Fields: Operand<'a, F>>, F] Derived<S, F> = S:
+        |value, call| sealed::One::add_to(value.into_fields(), call);
+    [S, F, A] Twinned<S, F> = &'a A where [&'a A: IntoFields<S, Fields: Operand<'a, F>>]:
+        |twin, call| sealed::One::add_to(twin.into_fields(), call);
+}
+
+macro_rules! tuples {
+    () => {};
+    ($argument:ident $parameter:ident $($arguments:ident $parameters:ident)*) => {
+        tuples!(@one $argument $parameter $($arguments $parameters)*);
+        tuples!($($arguments $parameters)*);
+    };
+    (@one $($argument:ident $parameter:ident)*) => {
+        also_arguments! {
+            [$($parameter: Parameter, $argument: Operand<'a, $parameter::OnHost>),*]
+            Wired<($($parameter,)*)> = ($($argument,)*): |tuple, call| {
+                #[allow(non_snake_case)]
+                let (($($argument,)*), wire) = (tuple, call.uniform.open());
+                $($argument.add_to(call);)*
+                call.uniform.close(wire, size_of::<<($($parameter,)*) as Parameter>::Wire>())
+            };
+        }
+    };
+}
+tuples!(A1 P1 A2 P2 A3 P3 A4 P4 A5 P5 A6 P6 A7 P7 A8 P8);
 
 macro_rules! lists {
     () => {};

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::ptr::without_provenance_mut;
 use std::sync::Arc;
+use warpsmith_device::handle::Compiled;
 use warpsmith_device::pattern::{Kernels, Operands, Pattern, Role, Slot};
 
 /// Runs the function on the CPU over some elements, given the addresses of each, and leaves the results at the last.
@@ -26,7 +27,7 @@ impl Program {
     /// An integer result must equal the CPU's. A float may differ by `tolerance`, times its size if that is above 1, as
     /// the GPU fuses what the CPU rounds twice. For a reduction with no `finish`, that size is at least the root of the sum
     /// of the terms' squares, which is the size of a sum's rounding errors even where the terms cancel.
-    pub fn describe<P: Pattern<Uniform: Send + Sync>, S: Scalar>(
+    pub fn describe<P: Pattern<Uniform: Send + Sync> + Compiled, S: Scalar>(
         &'static self,
         uniform: P::Uniform,
         tolerance: f64,
@@ -63,6 +64,10 @@ fn fold_in_halves<P: Pattern>(range: Range<usize>, term: &mut dyn FnMut(usize) -
 /// The type under which tuning files a function: its first result's, or bytes for a struct.
 pub(super) fn dtype(kernels: &Kernels) -> DType {
     kernels.slots.iter().find(|slot| slot.role.writes()).and_then(|slot| DType::of(slot.element)).unwrap_or(DType::U8)
+}
+
+pub(super) fn variants(device: &Device, kernels: &Kernels) -> Vec<Variant> {
+    if kernels.folds { reduce_variants(device, kernels.total.size()) } else { map_variants(device) }
 }
 
 /// The launch shapes worth trying for a map.
@@ -103,10 +108,7 @@ struct Inputs {
 impl Subject {
     fn into_op(self) -> Op {
         let (kernels, subject) = (self.kernels, Arc::new(self));
-        let variants = move |device: &Device, _| match kernels.folds {
-            false => map_variants(device),
-            true => reduce_variants(device, kernels.total.size()),
-        };
+        let variants = move |device: &Device, _| variants(device, &kernels);
         let rank =
             kernels.slots.iter().map(|slot| if let Role::Coordinate(later) = slot.role { later + 1 } else { 1 }).max();
         let sizes = ["0", "1", "33", "1025", "0x3", "3x0", "5x7", "67x33", "0x2x3x2", "2x3x4x5", "3x2x35x11", "9001"];

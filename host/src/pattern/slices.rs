@@ -50,8 +50,12 @@ impl Program {
     ) -> Result<()> {
         let (Call { uniform, arrays, .. }, result) = (call::<R>(inputs, scalars)?, result.into());
         require!(result.len() == 1, "{} gives one value, so its output cannot have {} elements", R::NAME, result.len());
-        let mut call =
-            Call { uniform: uniform.duplicate(), arrays: arrays.iter().copied().collect(), axes: Some((..).into()) };
+        let mut call = Call {
+            uniform: uniform.duplicate(),
+            arrays: arrays.iter().copied().collect(),
+            axes: Some((..).into()),
+            ..Call::default()
+        };
         call.arrays.push(ArrayViewMut::from(result).into_operand());
         call.run(self, stream, &R::Pattern::kernels())
     }

@@ -1,9 +1,12 @@
 //! A launch's arguments, and which host values may stand for which kernel parameters.
 
 use super::resource::{Access, Resource};
+use super::snapshot::{Notes, Region};
 use super::{Buffer, Texel, Texture, View, ViewMut};
+use crate::{Error, Result};
 use bytemuck::Pod;
 use smallvec::SmallVec;
+use std::any::TypeId;
 use std::sync::Arc;
 use warpsmith_device::Output;
 
@@ -13,6 +16,12 @@ pub struct Arguments<'a> {
     pub(super) bytes: SmallVec<[u8; 512]>,
     pub(super) sizes: SmallVec<[usize; 16]>,
     pub(super) uses: SmallVec<[(&'a Arc<Resource>, Access); 8]>,
+    /// Whether a wire is open, whose pieces take whole words and make one parameter.
+    is_nested: bool,
+    /// Why the launch must fail. Adding an argument gives no result of its own.
+    pub(super) refusal: Option<Box<Error>>,
+    /// Kept only for a copy of the arguments.
+    pub(super) notes: Option<Box<Notes<'a>>>,
 }
 
 impl<'a> Arguments<'a> {
@@ -33,11 +42,53 @@ impl<'a> Arguments<'a> {
 
     #[inline(never)]
     fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        if !bytes.is_empty() {
-            self.bytes.extend_from_slice(bytes);
+        self.bytes.extend_from_slice(bytes);
+        if self.is_nested {
+            self.bytes.extend(std::iter::repeat_n(0, bytes.len().wrapping_neg() % size_of::<u64>()));
+        } else if !bytes.is_empty() {
             self.sizes.push(bytes.len());
         }
         self
+    }
+
+    /// Starts a parameter of several pieces, or such a piece. It must be closed with what this gives.
+    pub(crate) fn open(&mut self) -> (usize, bool) {
+        (self.bytes.len(), std::mem::replace(&mut self.is_nested, true))
+    }
+
+    /// Fills it up to `size` with zeros.
+    pub(crate) fn close(&mut self, (start, was_nested): (usize, bool), size: usize) {
+        assert!(self.bytes.len() <= start + size, "a wire holds its pieces");
+        self.bytes.resize(start + size, 0);
+        self.is_nested = was_nested;
+        self.sizes.extend((!was_nested && size > 0).then_some(size));
+    }
+
+    /// Where the next argument will start.
+    pub(crate) fn end(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Replaces what was added from `start` on.
+    pub(crate) fn overwrite(&mut self, start: usize, bytes: &[u8]) {
+        self.bytes[start..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    /// Gives what is there, or else has the launch fail with the first such error.
+    pub(crate) fn or_refuse<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| _ = self.refusal.get_or_insert(error.into())).ok()
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.refusal.as_deref().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    /// Orders the launch as one that reads or writes `memory`, into which the next argument starts by pointing.
+    pub(crate) fn lead_to(&mut self, memory: View<'a, u8>, element: TypeId, writes: bool) {
+        self.touch(memory, writes);
+        if let Some(notes) = &mut self.notes {
+            notes.regions.push((memory, Region { pointer: Some(self.bytes.len()), element, writes }));
+        }
     }
 
     /// Orders the launch as one that reads or writes `memory`, whose address it gets in some other way.
@@ -54,6 +105,8 @@ impl<'a> Arguments<'a> {
             bytes: SmallVec::from_slice(&self.bytes),
             sizes: SmallVec::from_slice(&self.sizes),
             uses: self.uses.iter().copied().collect(),
+            refusal: self.refusal.clone(),
+            ..Arguments::default()
         }
     }
 
@@ -74,7 +127,7 @@ impl<'a> Arguments<'a> {
     #[inline(never)]
     pub fn pointer<T: Pod>(&mut self, view: impl Into<View<'a, T>>) -> &mut Self {
         let view = view.into();
-        self.uses.push(view.read());
+        self.lead_to(view.as_bytes(), TypeId::of::<T>(), false);
         self.value(view.address)
     }
 
@@ -82,13 +135,14 @@ impl<'a> Arguments<'a> {
     #[inline(never)]
     pub fn pointer_mut<T: Pod>(&mut self, view: impl Into<ViewMut<'a, T>>) -> &mut Self {
         let view = view.into();
-        self.uses.push(view.write());
+        self.lead_to(view.0.as_bytes(), TypeId::of::<T>(), true);
         self.value(view.0.address)
     }
 
     /// Adds a texture's handle.
     pub fn texture<T: Texel, const D: usize>(&mut self, texture: &'a Texture<T, D>) -> &mut Self {
         self.uses.push((&texture.resource, Access::Read));
+        self.notes.iter_mut().for_each(|notes| notes.textures.push(texture.resource.clone()));
         self.value(texture.handle)
     }
 }
@@ -101,6 +155,7 @@ impl<'a> Arguments<'a> {
 /// | `&[T]`, `*const T` | `&Buffer<T>`, `View<T>` |
 /// | `Output<T>`, `*mut T` | `&mut Buffer<T>`, `ViewMut<T>` |
 /// | the device's `Texture` | `&Texture` whose texels read as that type |
+/// | `bool`, `&T`, a tuple, an `Option`, a derived type | as [`warpsmith_device::parameter`] lists |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a kernel parameter of type `{Parameter}`",
     note = "`&[T]` takes a `&Buffer<T>` or a `View<T>`, `Output<T>` takes a `&mut Buffer<T>` or a `ViewMut<T>`, and a \

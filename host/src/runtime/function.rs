@@ -140,6 +140,7 @@ impl Function {
     /// With these arguments and this shape, the kernel must stay within the memory that it is given, write only what
     /// was passed as mutable, and have no data race. A run on the simulator checks most of that.
     pub unsafe fn launch(&self, stream: &Stream, shape: Launch, arguments: &Arguments<'_>) -> Result<()> {
+        arguments.check()?;
         self.check_arguments(&arguments.sizes)?;
         let (grid, block) = self.resolve(shape)?;
         self.check_shape(stream.device().properties(), grid, block, shape.shared)?;

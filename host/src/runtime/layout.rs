@@ -117,6 +117,8 @@ impl fmt::Display for Layout<'_> {
             "mutable-pointer" => "a `*mut` to ",
             "constant" => "a grid constant of ",
             "scalar" => "the `Pod` type ",
+            "reference" => "a reference to ",
+            "wire" | "owner" => return write!(f, "`{type_name}` (whose members have the fingerprint {align:08x})"),
             _ => "",
         };
         write!(f, "{form}`{type_name}` ({size} bytes, aligned to {align})")

@@ -9,14 +9,14 @@ use std::borrow::Cow;
 /// The first driver that can capture an early start in a graph.
 const LEAST_DRIVER_FOR_SM_90: u32 = 12_030;
 
-pub(super) fn has_sm_90(device: &Properties) -> bool {
+pub(crate) fn has_sm_90(device: &Properties) -> bool {
     device.capability >= Capability::SM_90 && device.driver_version >= LEAST_DRIVER_FOR_SM_90
 }
 
 /// `ptx` with the instructions in force that the device has.
 pub(super) fn apply<'a>(ptx: &'a str, device: &Properties) -> Cow<'a, str> {
     let mut ptx = Cow::from(ptx);
-    for (has, target, version) in [(device.capability >= Capability::SM_80, 80, 7.0), (has_sm_90(device), 90, 7.8)] {
+    for (has, target, version) in [(device.capability >= Capability::SM_80, 80, 7.0), (has_sm_90(device), 90, 8.0)] {
         let mark = format!("// sm_{target}: ");
         let is_older =
             |name: &str| name.strip_prefix("sm_").and_then(|it| it.parse().ok()).is_some_and(|it: u32| it < target);

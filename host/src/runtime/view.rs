@@ -70,6 +70,10 @@ impl<'a, T: Pod> View<'a, T> {
         self.address
     }
 
+    pub(super) fn as_bytes(&self) -> View<'a, u8> {
+        View::from_parts(self.resource, self.address, self.bytes())
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.len * size_of::<T>()
     }

@@ -1,4 +1,4 @@
-//! The functions that `cuda_std` expects its back end to supply, as LLVM IR.
+//! The functions that `cuda_std` and `warpsmith-device` expect the back end to supply, as LLVM IR.
 
 use std::fmt::Write;
 
@@ -52,6 +52,12 @@ pub fn bitcode() -> Vec<u8> {
 
 fn source() -> String {
     let mut ir = String::from("define i32 @__nvvm_warp_size() alwaysinline { ret i32 32 }\n");
+    // Rust cannot name an address space, and without one every access would be a generic one.
+    ir += "define ptr @__warpsmith_global(i64 %address) alwaysinline {
+        %global = inttoptr i64 %address to ptr addrspace(1)
+        %generic = addrspacecast ptr addrspace(1) %global to ptr
+        ret ptr %generic
+    }\n";
     for (name, register) in REGISTERS {
         for axis in ["x", "y", "z"] {
             forward(

@@ -13,7 +13,10 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
     let mut function = kernel.function.clone();
     function.attrs.retain(|attribute| !attribute.path().is_ident("inline"));
     let signature = signature(kernel);
-    let entries = kernel.instances.iter().map(|instance| entry(kernel, instance));
+    let entries = kernel.instances.iter().flat_map(|instance| {
+        let wide = kernel.wide_entry(instance).map(|name| entry(kernel, instance, &name, true));
+        [entry(kernel, instance, &instance.entry, false)].into_iter().chain(wide)
+    });
     quote! {
         #[cfg(target_os = "cuda")]
         #[inline(always)]
@@ -48,7 +51,7 @@ fn signature(kernel: &Kernel) -> TokenStream {
     let [ways, first_types, second_types, firsts, seconds] =
         ["__Way", "First", "Second", "__first", "__second"].map(|stem| numbered(kernel, stem));
     let passes: Vec<_> = ways.iter().zip(written).map(|(way, it)| quote!(<#way as __layout::Pass<#it>>)).collect();
-    let inputs = inputs(kernel, &quote!(Self));
+    let (inputs, needs) = (inputs(kernel, &quote!(Self)), kernel.needs());
     let options = &kernel.options;
     let [max_threads, min_blocks, cluster] = [&options.max_threads, &options.min_blocks, &options.cluster].map(or_zero);
     quote! {
@@ -58,34 +61,36 @@ fn signature(kernel: &Kernel) -> TokenStream {
 
         impl #declared __Instance #named #bounds {
             const LAYOUTS: [__layout::Layout; #count] = [#(#layouts),*];
+            const NEEDS: ::warpsmith_device::parameter::Needs = #needs;
             const GRID_CONSTANTS: u64 = __layout::grid_constants(&Self::LAYOUTS);
         }
 
         // A type cannot depend on a generic constant, but the instances all agree on this.
-        #(type #ways = __layout::Way<{ <#any_instance>::LAYOUTS[#places].is_pair() }>;)*
+        #(type #ways = __layout::Way<{ <#any_instance>::LAYOUTS[#places].way() }>;)*
 
         trait __Signature {
             #(type #first_types: 'static; type #second_types: 'static;)*
             const MAX_THREADS: u32;
             const MIN_BLOCKS: u32;
             const CLUSTER: u32;
-            unsafe fn run(#inputs);
+            unsafe fn run<const __WIDE: bool>(#inputs);
         }
 
         impl #declared __Signature for __Instance #named #bounds {
             #(type #first_types = #passes::First; type #second_types = #passes::Second;)*
-            const MAX_THREADS: u32 = #max_threads;
+            const MAX_THREADS: u32 = if #max_threads != 0 { #max_threads } else { Self::NEEDS.threads };
             const MIN_BLOCKS: u32 = #min_blocks;
             const CLUSTER: u32 = #cluster;
             #[inline(always)]
-            unsafe fn run(#inputs) {
-                unsafe { #name #turbofish (#(#passes::join(#firsts, #seconds)),*) }
+            unsafe fn run<const __WIDE: bool>(#inputs) {
+                let __form = const { Self::NEEDS.form(__WIDE) };
+                unsafe { #name #turbofish (#(#passes::join(#firsts, #seconds, __form)),*) }
             }
         }
     }
 }
 
-fn entry(kernel: &Kernel, Instance { entry, arguments }: &Instance) -> TokenStream {
+fn entry(kernel: &Kernel, Instance { arguments, .. }: &Instance, entry: &Ident, is_wide: bool) -> TokenStream {
     let instance = quote!(__Instance<#(#arguments),*>);
     let this = quote!(<#instance as __Signature>);
     let (inputs, [firsts, seconds]) = (inputs(kernel, &this), ["__first", "__second"].map(|it| numbered(kernel, it)));
@@ -106,7 +111,7 @@ fn entry(kernel: &Kernel, Instance { entry, arguments }: &Instance) -> TokenStre
                 #this::MAX_THREADS, #this::MIN_BLOCKS, #this::CLUSTER, #capability, #exact, #ptx,
                 #local_memory, #grid_constants,
             );
-            #this::run(#(#firsts, #seconds),*)
+            #this::run::<#is_wide>(#(#firsts, #seconds),*)
         }
     };
     let body = quote_spanned!(entry.span()=> { #body });

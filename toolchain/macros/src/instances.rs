@@ -4,15 +4,32 @@ use std::collections::HashSet;
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
-use syn::{Error, GenericArgument, GenericParam, Ident, Signature, ext::IdentExt};
+use syn::{Error, GenericArgument, GenericParam, Generics, Ident, Signature, TypeParam, ext::IdentExt, parse_quote};
 
-use crate::options::Choices;
+use crate::{options::Choices, parameters::mentions};
 
 /// One compiled form of a kernel. A kernel that is not generic has one, with no arguments.
 pub struct Instance {
     pub entry: Ident,
     /// In the order of the generic parameters.
     pub arguments: Vec<GenericArgument>,
+}
+
+/// Lists the floats for each type parameter that is bound by `Real` and has no list: all four, unless it fixes `Wide`.
+pub fn add_reals(generics: &Generics, choices: &mut Vec<Choices>) {
+    for TypeParam { ident, bounds, .. } in generics.type_params() {
+        let bounds =
+            bounds.iter().filter(|bound| bound.to_token_stream().into_iter().any(|it| it.to_string() == "Real"));
+        let (Some(bound), false) = (bounds.last(), choices.iter().any(|choice| choice.names.contains(ident))) else {
+            continue;
+        };
+        let narrow = quote::quote!(::warpsmith_device::real::f16, ::warpsmith_device::real::bf16, f32);
+        choices.push(match ["f32", "f64"].map(|wide| mentions(bound, &[wide])) {
+            [true, _] => parse_quote!(#ident in [#narrow]),
+            [_, true] => parse_quote!(#ident in [f64]),
+            _ => parse_quote!(#ident in [#narrow, f64]),
+        });
+    }
 }
 
 /// Every combination of `choices`.

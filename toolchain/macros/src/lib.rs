@@ -1,5 +1,7 @@
-//! `#[kernel]`, `map!` and `reduce!`. Use them through `warpsmith-device`, whose items the expansions name.
+//! `#[kernel]`, `map!`, `reduce!` and `#[derive(Parameter)]`. Use them through `warpsmith-device`, whose items the expansions name.
 
+mod callable;
+mod derive;
 mod gpu;
 mod host;
 mod instances;
@@ -15,19 +17,20 @@ use crate::{instances::Instance, options::Options, parameters::Parameter};
 
 /// Makes a function a GPU kernel.
 ///
-/// On the GPU the function becomes a PTX entry. On the host it becomes a function of no arguments that returns a
-/// `Kernel`, the typed handle that a launch takes.
+/// On the GPU the function becomes a PTX entry. If its outputs are those of `warpsmith_device::safe`, the host gets a type
+/// of the same name, for `Program::run`. The function itself becomes one of no arguments that returns a `Kernel`, the
+/// typed handle that an `unsafe` launch takes.
 ///
-/// `&[T]` and `Output<T>`, under any alias, each take two PTX parameters, a pointer and a length. Any other parameter
-/// must be `Copy` and takes one, or none if it has no size. Mark a `&T` with `#[grid_constant]` to have the host pass
-/// the `T` itself, which every thread then reads in place.
+/// `warpsmith_device::parameter` lists what it may take. In the PTX, `&[T]` and `Output<T>` are each a pointer and a
+/// length, and anything else is one parameter, or none if it has no size. Mark a `&T` with `#[grid_constant]` to have the
+/// host pass the `T` itself, which every thread then reads in place.
 ///
 /// The entry has the function's name, followed by any generic arguments: `scale_f32`. Where two would have one name,
 /// each has its module's path in front: `kernels_conv_forward` and `kernels_pool_forward`.
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `T in [f32, f64]` | The values of a generic parameter to compile. Several lists give every combination |
+/// | `T in [f32, f64]` | The values of a generic parameter to compile. Several lists give every combination. `T: Real` needs none |
 /// | `(M, N) in [(64, 64), (128, 8)]` | The same, for parameters whose values go together |
 /// | `max_threads = 256` | The largest block that will be launched |
 /// | `min_blocks = 2` | Use few enough registers for this many such blocks to share a multiprocessor |
@@ -62,6 +65,14 @@ pub fn reduce(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(|whole| pattern::reduce(&whole)).unwrap_or_else(Error::into_compile_error).into()
 }
 
+/// Lets a kernel take a struct or an enum, whose fields are all parameters too. See `warpsmith_device::parameter`.
+///
+/// The host may give the fields any values, so they must not stand in some relation that `unsafe` code relies on.
+#[proc_macro_derive(Parameter)]
+pub fn parameter(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).and_then(|input| derive::expand(&input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
 /// A kernel as its author wrote it.
 struct Kernel {
     function: ItemFn,
@@ -70,18 +81,62 @@ struct Kernel {
     options: Options,
     parameters: Vec<Parameter>,
     instances: Vec<Instance>,
+    /// Whether those are all that its bounds allow.
+    has_every_instance: bool,
+    /// Whether `map!` or `reduce!` wrote it.
+    is_pattern: bool,
 }
 
 impl Kernel {
     fn parse(options: TokenStream, item: TokenStream) -> syn::Result<Self> {
-        let options: Options = syn::parse2(options)?;
+        let mut options: Options = syn::parse2(options)?;
         let mut function: ItemFn = syn::parse2(item)?;
         if let ReturnType::Type(_, returned) = &function.sig.output {
             return Err(Error::new_spanned(returned, "a kernel returns nothing: write its result to an `Output`"));
         }
         let parameters = parameters::take(&mut function.sig)?;
+        let has_every_instance = options.choices.is_empty();
+        instances::add_reals(&function.sig.generics, &mut options.choices);
         let instances = instances::list(&function.sig, &options.choices)?;
-        Ok(Self { path: path(&function.sig.ident), function, options, parameters, instances })
+        Ok(Self {
+            path: path(&function.sig.ident),
+            function,
+            options,
+            parameters,
+            instances,
+            has_every_instance,
+            is_pattern: false,
+        })
+    }
+
+    fn is_unsafe(&self) -> bool {
+        matches!(self.function.sig.safety, syn::Safety::Unsafe(_))
+    }
+
+    /// Whether the host must ask the compiler how its parameters are passed.
+    fn is_probed(&self) -> bool {
+        !self.is_pattern && self.parameters.iter().any(Parameter::is_opaque)
+    }
+
+    /// Whether, as it is written, it may have a safe output.
+    fn looks_safe(&self) -> bool {
+        !self.is_unsafe() && !self.parameters.iter().any(Parameter::is_raw) && self.is_probed()
+    }
+
+    /// Rows and cells have a second entry, for arrays that can move in packs.
+    fn wide_entry(&self, instance: &Instance) -> Option<Ident> {
+        let has_packs = |it: &Parameter| parameters::mentions(&it.written, &["Rows", "RowsMut", "Cells"]);
+        (self.looks_safe() && self.parameters.iter().any(has_packs))
+            .then(|| quote::format_ident!("{}__wide", instance.entry))
+    }
+
+    /// A constant expression for the `Needs` of all its parameters, which refuses those that cannot go together.
+    fn needs(&self) -> TokenStream {
+        let (each, is_unsafe) = (self.parameters.iter().map(Parameter::needs), self.is_unsafe());
+        if !self.is_probed() {
+            return quote!(::warpsmith_device::parameter::Needs::VALUE);
+        }
+        quote!(::warpsmith_device::parameter::Needs::of_kernel(&[#(#each),*], #is_unsafe))
     }
 }
 
@@ -92,7 +147,8 @@ fn path(name: &Ident) -> TokenStream {
 fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let kernel = Kernel::parse(options, item)?;
     let (gpu, host) = (gpu::expand(&kernel), host::expand(&kernel));
-    Ok(quote!(#gpu #host))
+    let callable = kernel.looks_safe().then(|| callable::expand(&kernel));
+    Ok(quote!(#gpu #host #callable))
 }
 
 #[cfg(test)]

@@ -35,7 +35,8 @@ impl Parameter {
         let written = made_static(&input.ty);
         let grid_constant = match &written {
             Type::Reference(reference) if reference.mutability.is_some() => {
-                let message = "every thread would hold this `&mut` at once: use `Output<T>` or a raw pointer";
+                let message =
+                    "every thread would hold this `&mut` at once: use `Elements<T>`, or use `Output<T>` and `unsafe`";
                 return Err(Error::new_spanned(written, message));
             }
             _ if !is_grid_constant => None,
@@ -46,10 +47,41 @@ impl Parameter {
         };
         let layout = match &grid_constant {
             Some(referent) => quote!(__layout::Layout::of::<#referent>("constant")),
-            None => quote!(__layout::Probe::<#written>::LAYOUT),
+            None => quote!(__layout::Probe::<#written>::LAYOUT.or(__layout::Probe::<#written>::WIRE)),
         };
         Ok(Self { label: label(input), written, grid_constant, layout })
     }
+
+    /// A constant expression for its `Needs`, under [`import_layouts`].
+    pub fn needs(&self) -> TokenStream {
+        let passed = self.grid_constant.as_ref().unwrap_or(&self.written);
+        let plain = quote!(__layout::Probe::<#passed>::PLAIN);
+        if self.grid_constant.is_some() {
+            return plain;
+        }
+        quote!(match __layout::Probe::<#passed>::NEEDS { ::core::option::Option::Some(needs) => needs, _ => #plain })
+    }
+
+    /// Whether, as it is written, only an `unsafe` launch can pass it.
+    pub fn is_raw(&self) -> bool {
+        matches!(self.written, Type::Ptr(_)) || mentions(&self.written, &["Output"])
+    }
+
+    /// Whether only the compiler can tell how it is passed.
+    pub fn is_opaque(&self) -> bool {
+        let is_number =
+            |name: &str| name.strip_prefix(['u', 'i', 'f']).is_some_and(|it| it == "size" || it.parse::<u8>().is_ok());
+        matches!(self.written, Type::Path(_) | Type::Tuple(_))
+            && !(self.is_raw() || is_number(&self.written.to_token_stream().to_string()))
+    }
+}
+
+/// Whether one of `words` is among the tokens of a type.
+pub fn mentions(written: &impl ToTokens, words: &[&str]) -> bool {
+    written.to_token_stream().into_iter().any(|token| match token {
+        proc_macro2::TokenTree::Group(group) => mentions(&group.stream(), words),
+        token => words.contains(&&*token.to_string()),
+    })
 }
 
 pub fn label(parameter: &PatType) -> String {

@@ -8,9 +8,9 @@ pub use function::{Function, Reduction};
 use function::{Fold, Kind};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Error, GenericParam, Ident, ReturnType, Type, parse_quote};
+use syn::{Error, Ident, ReturnType, Type, parse_quote};
 
-use crate::{Kernel, gpu, host, parameters};
+use crate::{Kernel, callable, gpu, host, parameters};
 
 /// The most arrays and indices, whose plans must fit among a kernel's parameters.
 const MAX_OPERANDS: usize = 10;
@@ -174,13 +174,16 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
     let instances = tiles.instances.iter().map(|instance| &instance.arguments);
     let instances: Vec<_> = instances.map(|it| quote!(<#name<#(#it),*> as __pattern::Pattern>)).collect();
     let (inputs, path, label) = (function.parameters.iter().map(|it| &it.1), &tiles.path, name.to_string());
-    let (marker, plain, own_bounds) = (marker(function), plain::implement(function, fold), &generics.where_clause);
+    let target = quote!(Pattern(<Self as __pattern::Pattern>::kernels()));
+    let (marker, callable) =
+        (callable::marker(visibility, name, generics), callable::implement(name, &tiles, call, &target));
+    let (plain, own_bounds) = (plain::implement(function, fold), &generics.where_clause);
     // A scalar may be there for `finish` alone.
     let unused = finishes.then(|| quote!(unused_variables));
     Ok(quote! {
         #(#attributes)*
         #[inline(always)]
-        #[allow(clippy::too_many_arguments, #unused)]
+        #[allow(unstable_name_collisions, clippy::too_many_arguments, #unused)]
         #visibility fn #name #generics (#(#inputs),*) #returned #own_bounds #body
 
         #marker
@@ -189,8 +192,9 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
         const _: () = {
             use ::warpsmith_device::pattern as __pattern;
 
+            #callable
+
             unsafe impl #declared __pattern::Pattern for #name #named #bounds {
-                type Parameters = (#(#call,)*);
                 type Uniform = (#(#uniform,)*);
                 type Operands = (#(__pattern::#roles,)*);
                 type Total = #total;
@@ -242,24 +246,6 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
     })
 }
 
-/// A type with no values, of the function's name and generic parameters.
-fn marker(Function { visibility, name, generics, .. }: &Function) -> TokenStream {
-    let about = format!("The kernels that apply [`{name}()`] to whole arrays.");
-    let declared = generics.params.iter().map(|parameter| match parameter {
-        GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
-        other => quote!(#other),
-    });
-    let types = generics.type_params().map(|parameter| &parameter.ident);
-    let never = quote!(#[doc(hidden)] Never(::core::convert::Infallible, ::core::marker::PhantomData<(#(#types,)*)>));
-    let variants = generics.type_params().next().map(|_| never);
-    quote! {
-        #[doc = #about]
-        #[allow(non_camel_case_types, dead_code)]
-        #[derive(Debug)]
-        #visibility enum #name<#(#declared),*> { #variants }
-    }
-}
-
 /// The kernel that runs the device's loop called `form`. It takes the tables and scalars, each operand's origin, and
 /// the plan.
 fn kernel(function: &Function, Signature { operands, uniform, .. }: &Signature, form: &str) -> syn::Result<Kernel> {
@@ -301,7 +287,7 @@ fn kernel(function: &Function, Signature { operands, uniform, .. }: &Signature, 
             unsafe { __pattern::#form::<#name #named, #count>((#(#values,)*), [#(#origins as *mut u8),*], #passed) }
         }
     };
-    let mut kernel = Kernel { path: crate::path(name), ..Kernel::parse(options.clone(), source)? };
+    let mut kernel = Kernel { path: crate::path(name), is_pattern: true, ..Kernel::parse(options.clone(), source)? };
 
     let labels = uniform.iter().map(|it| parameters::label(&it.1)).chain(operands.iter().map(|it| it.label.clone()));
     for (parameter, label) in kernel.parameters.iter_mut().zip(labels.chain(std::iter::repeat("total".into()))) {

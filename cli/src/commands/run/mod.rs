@@ -14,6 +14,7 @@ mod numbers;
 mod pictures;
 mod reduce;
 mod render;
+mod rows;
 mod scan;
 mod size;
 mod stepping;
@@ -74,6 +75,12 @@ enum Op {
     Argmin(Along),
     /// The index of the first greatest element, counted row by row from 0
     Argmax(Along),
+    /// exp(X) / Σ exp(X), along the last axis
+    Softmax(rows::Softmax),
+    /// X / √(mean(X²) + epsilon) · W, along the last axis
+    RmsNorm(rows::Rms),
+    /// (X − mean(X)) / √(var(X) + epsilon) · W + B, along the last axis
+    LayerNorm(rows::Layer),
     /// A ray-traced picture of a scene, a molecule or particles
     Render(render::Args),
     /// Heat spreading over a plate, as an array, a coloured picture or an animated .gif
@@ -121,6 +128,9 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Max(args) => args.run(job, Fold::Max),
         Op::Argmin(args) => args.run(job, Fold::Argmin),
         Op::Argmax(args) => args.run(job, Fold::Argmax),
+        Op::Softmax(args) => args.run(job),
+        Op::RmsNorm(args) => args.run(job),
+        Op::LayerNorm(args) => args.run(job),
         Op::Render(args) => render::run(job, &args),
         Op::Heat(args) => pictures::heat::run(job, &args),
         Op::Resize(args) => pictures::resample::resize(job, &args),

@@ -2,9 +2,13 @@
 
 #[cfg(feature = "reduction")]
 mod folds;
+#[cfg(feature = "reduction")]
+mod rows;
 
 #[cfg(feature = "reduction")]
 pub(crate) use folds::{fold_case, folds};
+#[cfg(feature = "reduction")]
+pub(crate) use rows::norms;
 
 use super::{Output, copy};
 use crate::array::{ArrayViewMut, Shape};

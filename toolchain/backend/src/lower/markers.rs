@@ -10,6 +10,8 @@ use crate::{
 };
 
 pub const SHARED: &str = "__warpsmith_shared";
+/// The same, for an array that `warpsmith-device` keeps free of races.
+pub const GUARDED: &str = "__warpsmith_guarded";
 const UNROLL: &str = "__warpsmith_unroll";
 const CAPABILITY: &str = "__warpsmith_capability";
 
@@ -26,7 +28,7 @@ pub fn resolve(module: Module, target: Target) -> Result<()> {
     }
     let mut arrays = Arrays::new();
     for _ in 0..MAX_DEPTH {
-        let mut unread = module.calls_to(SHARED);
+        let mut unread = [module.calls_to(SHARED), module.calls_to(GUARDED)].concat();
         unread.retain(|&call| read_shared(call, module, &mut arrays).is_none());
         unread.extend(module.calls_to(UNROLL).into_iter().filter(|&call| read_unroll(call).is_none()));
         if unread.is_empty() {

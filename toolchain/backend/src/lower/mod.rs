@@ -7,7 +7,7 @@ mod markers;
 mod statics;
 
 pub use instructions::substitute;
-pub use markers::SHARED;
+pub use markers::{GUARDED, SHARED};
 pub use statics::{AddressSpace, DYNAMIC_SHARED, PANIC_RECORD, is_mutable, is_visible_to_host};
 
 use crate::{

@@ -16,7 +16,7 @@ use crate::{
     object::{Kind, Symbol},
 };
 
-const PREFIX: &str = "layout of ";
+pub const PREFIX: &str = "layout of ";
 
 impl Program {
     pub fn layouts(&self, group: &Group) -> String {

@@ -1,10 +1,10 @@
 //! Reading what is written inside `map!` and `reduce!`.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::ToTokens;
 use syn::{
-    Attribute, Block, Error, Expr, ExprClosure, Generics, Ident, PatType, ReturnType, Token, Type, TypeParamBound,
-    Visibility, parenthesized,
+    Attribute, Block, Error, Expr, ExprClosure, Generics, Ident, PatType, ReturnType, Token, Type, Visibility,
+    parenthesized,
     parse::{Parse, ParseStream},
 };
 
@@ -66,7 +66,7 @@ impl Parse for Function {
         generics.where_clause = input.parse()?;
         let options = match attributes.extract_if(.., |attribute| attribute.path().is_ident("kernel")).last() {
             Some(attribute) => attribute.meta.require_list()?.tokens.clone(),
-            None => all_reals(&generics),
+            None => TokenStream::new(),
         };
         Ok(Self { attributes, options, visibility, name, generics, parameters, returned, body: input.parse()? })
     }
@@ -76,13 +76,6 @@ fn parenthesized_list<'a>(input: ParseStream<'a>) -> syn::Result<syn::parse::Par
     let list;
     parenthesized!(list in input);
     Ok(list)
-}
-
-/// The four floats, for each type parameter that is bound by `Real`.
-fn all_reals(generics: &Generics) -> TokenStream {
-    let is_real = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if bound.path.segments.last().is_some_and(|it| it.ident == "Real"));
-    let names = generics.type_params().filter(|it| it.bounds.iter().any(is_real)).map(|it| &it.ident);
-    quote!(#(#names in [::warpsmith_device::real::f16, ::warpsmith_device::real::bf16, f32, f64]),*)
 }
 
 impl Kind {
