@@ -61,6 +61,7 @@ impl Device {
             self.reset_grid_workspace()
                 .map_err(|error| Fault::invalid_launch(&kernel.info().name, error.to_string()))?;
         }
+        self.resources.timeline.start_launch(&mut self.resources.memory);
         exec::run(&Grid::new(&kernel.0, &self.resources, launch, *options)?, &mut self.workers)
     }
 

@@ -12,7 +12,7 @@ pub enum FaultKind {
     OutOfBounds,
     /// An address that is not a multiple of the access's size.
     Misaligned,
-    /// Two threads touched the same shared memory, at least one wrote, and nothing ordered them.
+    /// Two threads touched the same shared or global memory, at least one wrote, and nothing ordered them.
     Race,
     /// A value read from memory that nothing had written decided a result, a branch or an address.
     Uninitialized,

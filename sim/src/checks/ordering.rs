@@ -71,6 +71,11 @@ impl Ordering {
         self.warps[warp].join(from);
     }
 
+    /// Whether a warp has run a fence since the last barrier of the whole block.
+    pub fn has_fenced(&self, warp: usize) -> bool {
+        self.fenced.0[warp] > self.floor
+    }
+
     /// The fence may be anywhere on the way from a read to a copy, so it covers all that its warp is ordered after.
     pub fn fence_async_proxy(&mut self, warp: usize) {
         let mut proxied = self.proxied;

@@ -6,38 +6,13 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::ordering::{Clock, Ordering};
+use super::stamp::Stamp;
 use crate::FaultKind;
 use crate::exec::{Access, Context, Effect, Row, Step, each_lane, window};
 
 const MAX_LOGGED_READS: usize = 4096;
 /// The bytes that one bit of a [`Coverage`] stands for.
 const LINE_BYTES: u32 = 128;
-
-/// One thread's access to one cell. The default is from before every block.
-#[derive(Clone, Copy, Default)]
-struct Stamp {
-    time: u32,
-    /// The instruction's site, the thread in 10 bits, then whether the access is strong.
-    packed: u32,
-}
-
-impl Stamp {
-    fn new(time: u32, site: u32, warp: usize, strong: bool) -> Self {
-        Self { time, packed: site << 11 | (warp as u32) << 6 | u32::from(strong) }
-    }
-
-    fn in_lane(self, lane: usize) -> Self {
-        Self { packed: self.packed | (lane as u32) << 1, ..self }
-    }
-
-    fn thread(self) -> usize {
-        (self.packed >> 1) as usize % 1024
-    }
-
-    fn warp(self) -> usize {
-        self.thread() / 32
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
@@ -93,7 +68,7 @@ struct Conflict(usize, Stamp, Effect);
 
 #[derive(Default)]
 pub struct Races {
-    ordering: Ordering,
+    pub(super) ordering: Ordering,
     cells: Vec<Cell>,
     /// A cell covers `1 << cell_shift` bytes: a word, until the block accesses something smaller.
     cell_shift: u32,
@@ -101,6 +76,8 @@ pub struct Races {
     log: Vec<Request>,
     logged: Coverage,
     written: Coverage,
+    /// The warps that have waited in a loop since the last barrier.
+    waiters: u32,
 }
 
 impl Races {
@@ -128,6 +105,7 @@ impl Races {
         self.log.clear();
         self.logged.0.fill(0);
         self.written.0.fill(0);
+        self.waiters = 0;
     }
 
     /// Adds what a warp has done, and all that it is ordered after, to a barrier's clock.
@@ -218,6 +196,10 @@ impl Races {
             self.flush_log();
         }
         self.written.insert(&lines);
+        // A volatile write after a fence, or to what a warp waits for, is a flag or a lock. Any other counts on the
+        // threads keeping step, which they need not.
+        let is_unfenced = request.stamp.is_volatile() && !self.ordering.has_fenced(request.stamp.warp());
+        let exposed = if is_unfenced { !self.waiters } else { 0 };
         self.visit(request, |ordering, cell, write| {
             let earlier = std::mem::replace(&mut cell.write, write);
             if earlier.time.max(cell.reads[0].time).max(cell.reads[1].time) <= ordering.floor {
@@ -227,14 +209,21 @@ impl Races {
             if races(ordering, earlier, write) && unchanged >> (write.thread() % 32) & 1 == 0 {
                 return Some((earlier, Effect::Store));
             }
-            cell.reads.into_iter().find(|&read| races(ordering, read, write)).map(|read| (read, Effect::Load))
+            let is_overtaken = |&read: &Stamp| {
+                if read.is_volatile() && exposed >> read.warp() & 1 == 1 {
+                    !ordering.is_before(read.thread(), read.time, write.thread())
+                } else {
+                    races(ordering, read, write)
+                }
+            };
+            cell.reads.into_iter().find(is_overtaken).map(|read| (read, Effect::Load))
         })
     }
 }
 
 #[inline(always)]
 fn races(ordering: &Ordering, earlier: Stamp, later: Stamp) -> bool {
-    !ordering.is_before(earlier.thread(), earlier.time, later.thread()) && earlier.packed & later.packed & 1 == 0
+    !ordering.is_before(earlier.thread(), earlier.time, later.thread()) && !(earlier.is_strong() && later.is_strong())
 }
 
 impl Context<'_> {
@@ -258,7 +247,7 @@ impl Context<'_> {
     ) -> Step {
         let (site, warp, lines) = (self.site, self.warp.index, hull.start() / LINE_BYTES..=hull.end() / LINE_BYTES);
         let races = &mut self.block().races;
-        let stamp = Stamp::new(races.ordering.now, site, warp, access.strong);
+        let stamp = Stamp::new(races.ordering.now, site, warp, access.strength);
         let request = Request { offsets: *offsets, lanes, bytes: access.bytes, stamp };
         let result = if access.effect == Effect::Load {
             races.read(&request, lines)
@@ -275,7 +264,7 @@ impl Context<'_> {
             access.effect.name(),
             effect.name(),
             self.grid.describe_thread(earlier.thread()),
-            self.grid.code.locate(earlier.packed >> 11),
+            self.grid.code.locate(earlier.site()),
         );
         Err(self.trouble(FaultKind::Race, lane, Some(offsets[lane].into()), detail).into())
     }
@@ -286,7 +275,7 @@ impl Context<'_> {
         let detail = format!(
             "this bulk copy to shared memory and a read by {} at {} have no `fence.proxy.async` between them",
             self.grid.describe_thread(read.thread()),
-            self.grid.code.locate(read.packed >> 11),
+            self.grid.code.locate(read.site()),
         );
         Err(self.trouble(FaultKind::Race, lane, Some(offset.into()), detail).into())
     }
@@ -312,6 +301,7 @@ impl Context<'_> {
             let mut fenced = ordering.fenced;
             ordering.release(self.warp.index, &mut fenced);
             ordering.fenced = fenced;
+            self.blocks.iter_mut().for_each(|block| block.phases.release(&self.grid.device.timeline));
         }
     }
 
@@ -319,6 +309,12 @@ impl Context<'_> {
         if self.checking() {
             let ordering = &mut self.blocks[self.rank].races.ordering;
             ordering.acquire(self.warp.index, &{ ordering.fenced });
+            self.blocks.iter_mut().for_each(|block| block.phases.acquire(&self.grid.device.timeline));
         }
+    }
+
+    /// Notes that the warp is in a loop that waits for memory to change.
+    pub fn note_wait(&mut self) {
+        self.blocks[self.rank].races.waiters |= 1 << self.warp.index;
     }
 }

@@ -59,6 +59,20 @@ impl Effect {
     }
 }
 
+/// What an access allows other threads to do meanwhile. From `Uncached` on it is strong, and two strong accesses do
+/// not race with each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// `.nc`: the kernel promises that nothing writes what it uses of these bytes.
+    ReadOnly,
+    Weak,
+    /// `.cg` or `.cv`, through which code from before PTX had a memory model passes data between blocks.
+    Uncached,
+    Volatile,
+    /// Atomic, relaxed, acquiring or releasing.
+    Ordered,
+}
+
 /// What each lane of an instruction does to memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
@@ -66,8 +80,7 @@ pub struct Access {
     pub effect: Effect,
     /// A power of two, to which the address must be aligned.
     pub bytes: u32,
-    /// Atomic, volatile or ordered. Two such accesses do not race with each other.
-    pub strong: bool,
+    pub strength: Strength,
 }
 
 impl Context<'_> {
@@ -104,7 +117,7 @@ impl Context<'_> {
 
     /// Reads bytes at a generic address for one lane, checking only their bounds.
     pub fn peek(&self, lane: usize, address: u64, into: &mut [u8]) -> Step {
-        let access = Access { space: Space::Generic, effect: Effect::Load, bytes: 1, strong: false };
+        let access = Access { space: Space::Generic, effect: Effect::Load, bytes: 1, strength: Strength::Weak };
         for (byte, offset) in into.iter_mut().zip(0..) {
             let address = address.wrapping_add(offset);
             let span = self.next_span(&[address; 32], 1 << lane, access)?;
@@ -122,6 +135,8 @@ impl Context<'_> {
         if access.effect != Effect::Load {
             let (warp, position) = (self.warp.index, self.kernel_position());
             self.block().skips.note_store(warp, span.lanes, position);
+        } else if let Some(watch) = self.watch(span, addresses, access) {
+            return watch.read(self);
         }
         // Another block's threads have clocks of their own, so accesses across a cluster are not checked.
         if span.space != Space::Shared || span.owner != self.rank {

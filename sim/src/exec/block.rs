@@ -2,7 +2,7 @@
 
 use super::barrier::Barriers;
 use super::{ALL_LANES, Grid};
-use crate::checks::{AsyncReads, Races, Skips, Spills};
+use crate::checks::{AsyncReads, Phases, Races, Skips, Spills};
 use crate::isa::{ClusterBarrier, Mbarrier};
 use crate::memory::{Bytes, WRITTEN};
 use crate::shared_layout::RESERVED_BYTES;
@@ -20,6 +20,7 @@ pub struct Block {
     pub mbarriers: Vec<Mbarrier>,
     pub cluster_barrier: ClusterBarrier,
     pub races: Races,
+    pub phases: Phases,
     pub async_reads: AsyncReads,
     pub skips: Skips,
     pub spills: Spills,
@@ -48,6 +49,7 @@ impl Block {
         self.printed.clear();
         if grid.options.checks {
             self.races.start_block(grid.shared_end, grid.warps());
+            self.phases.start_block();
             self.skips.start_block(grid.warps());
             self.spills.clear();
         }

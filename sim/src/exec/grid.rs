@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::{Row, Trouble};
+use crate::checks::Timeline;
 use crate::compile::Code;
 use crate::memory::{Bytes, Heap};
 use crate::module::LoadedKernel;
@@ -18,6 +19,7 @@ const MAX_CLUSTER_BLOCKS: u64 = 16;
 pub struct Resources {
     pub memory: Memory,
     pub heap: Heap,
+    pub timeline: Timeline,
     pub textures: HashMap<u64, Texture>,
     /// The address of the barrier that cooperative groups keep for the whole grid, once a kernel has needed it.
     pub grid_workspace: u64,

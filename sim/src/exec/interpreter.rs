@@ -86,6 +86,9 @@ impl<'a> Context<'a> {
         let repeated = std::mem::replace(&mut path.last_polled, polled) == polled;
         self.activity.spun |= repeated;
         self.activity.advanced |= !repeated;
+        if repeated {
+            self.note_wait();
+        }
         repeated || out_of_time
     }
 

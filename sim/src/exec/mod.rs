@@ -21,7 +21,7 @@ mod warp;
 pub(crate) mod window;
 mod worker;
 
-pub(crate) use access::{Access, Address, Base, Effect};
+pub(crate) use access::{Access, Address, Base, Effect, Strength};
 pub(crate) use barrier::{Arrival, BARRIERS};
 pub(crate) use block::Block;
 pub(crate) use context::{Context, Step, Stop, Trouble};

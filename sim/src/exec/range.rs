@@ -1,6 +1,6 @@
 //! Runs of bytes, for the instructions that copy more than one value at a time.
 
-use super::{Access, Context, Row, Span, Step};
+use super::{Access, Context, Effect, Row, Span, Step};
 use crate::FaultKind;
 use crate::memory::WRITTEN;
 
@@ -66,7 +66,10 @@ impl Context<'_> {
         while lanes != 0 {
             let span = self.next_span(addresses, lanes, access)?;
             lanes &= !span.lanes;
+            let watch = (access.effect != Effect::Load).then(|| self.watch(&span, addresses, access)).flatten();
+            watch.iter().try_for_each(|watch| watch.check(self, &[]))?;
             transfer(self, &span)?;
+            watch.iter().try_for_each(|watch| watch.note_write(self, &[]))?;
             self.end_span(&span, addresses, access, 0)?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Turns the addresses of a warp's lanes into host pointers, checking their bounds and alignment.
 
-use super::{ALL_LANES, Access, Context, Effect, Row, Trouble, first_lane, lanes_where, window};
+use super::{ALL_LANES, Access, Context, Effect, Row, Strength, Trouble, first_lane, lanes_where, window};
 use crate::FaultKind;
 use crate::memory::Bytes;
 use crate::ptx::Space;
@@ -126,7 +126,7 @@ impl<'a> Context<'a> {
                 && (access.effect == Effect::Load || !matches!(region.space, Space::Const | Space::Param))
         };
         // An atomic on a byte has to read and update the word round it.
-        let may_overhang = access.strong && bytes == 4 && access.effect != Effect::Store;
+        let may_overhang = access.strength >= Strength::Volatile && bytes == 4 && access.effect != Effect::Store;
         let widen = |region: Region<'a>| if may_overhang { region.in_whole_words() } else { region };
         let Some(region) = self.region_near(access.space, addresses[first]).map(widen).filter(may_access) else {
             return Err(self.refusal(first, addresses[first], access));

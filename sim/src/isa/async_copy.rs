@@ -3,7 +3,7 @@
 use super::load_store::is_memory_hint;
 use crate::checks::IN_FLIGHT;
 use crate::compile::{Action, Binding, Decoded, Decoder};
-use crate::exec::{Access, Address, Context, Effect, Row, Slot, Step, each_lane, lanes_where};
+use crate::exec::{Access, Address, Context, Effect, Row, Slot, Step, Strength, each_lane, lanes_where};
 use crate::memory::WRITTEN;
 use crate::ptx::{Number, Operand, Space, Type};
 
@@ -98,7 +98,7 @@ fn copy(d: &mut Decoder) -> Decoded {
 
 impl Copy {
     fn run(&self, cx: &mut Context) -> Step {
-        let load = Access { space: Space::Global, effect: Effect::Load, bytes: self.bytes, strong: false };
+        let load = Access { space: Space::Global, effect: Effect::Load, bytes: self.bytes, strength: Strength::Weak };
         let store = Access { space: Space::Shared, effect: Effect::Store, ..load };
         let (active, lengths) = (cx.lanes, cx.read(self.source_bytes).map(|length| length.min(self.bytes.into())));
         let reading = lanes_where(active & !cx.registers.predicate(self.ignores_source), |lane| lengths[lane] > 0);

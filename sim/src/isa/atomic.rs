@@ -10,7 +10,7 @@ use super::load_store::{operands_before_policy, register_shape};
 use crate::FaultKind;
 use crate::checks::Cause;
 use crate::compile::{Action, Decoded, Decoder, Spread};
-use crate::exec::{Access, Address, Context, Effect, Row, Slot, Span, Step, each_lane, first_lane};
+use crate::exec::{Access, Address, Context, Effect, Row, Slot, Span, Step, Strength, each_lane, first_lane};
 use crate::float::Format;
 use crate::memory::WRITTEN;
 use crate::ptx::{Space, Type};
@@ -103,7 +103,12 @@ fn atomic(d: &mut Decoder) -> Decoded {
     let swaps = matches!(operation, "exch" | "cas");
     d.needs().polls |= swaps || ordering.is_some_and(|ordering| ordering.starts_with("acq"));
     let atomic = Atomic {
-        access: Access { space, effect: Effect::Atomic, bytes: (ty.bytes() * count) as u32, strong: true },
+        access: Access {
+            space,
+            effect: Effect::Atomic,
+            bytes: (ty.bytes() * count) as u32,
+            strength: Strength::Ordered,
+        },
         address: d.address(place, space)?,
         operands: d.sources(operand, ty, count)?.into_iter().zip(d.sources(swap, ty, count)?).map(Into::into).collect(),
         targets: target.map_or(Ok(Vec::new()), |target| d.targets(target, ty, count))?,

@@ -4,7 +4,7 @@ use super::async_copy::groups_left;
 use super::mbarrier;
 use crate::checks::{IN_FLIGHT, Reader};
 use crate::compile::{Action, Decoded, Decoder};
-use crate::exec::{Access, Address, Context, Effect, Slot, Step, each_lane, window};
+use crate::exec::{Access, Address, Context, Effect, Slot, Step, Strength, each_lane, window};
 use crate::float::{Format, Rounding};
 use crate::memory::WRITTEN;
 use crate::ptx::{Operand, Space, Type};
@@ -132,8 +132,13 @@ impl Copy {
             }
         };
         let mut encoded = [0; 128];
-        cx.range(lane, map, 128, Access { space: Space::Generic, effect: Effect::Load, bytes: 64, strong: false })?
-            .read(&mut encoded);
+        cx.range(
+            lane,
+            map,
+            128,
+            Access { space: Space::Generic, effect: Effect::Load, bytes: 64, strength: Strength::Weak },
+        )?
+        .read(&mut encoded);
         let Some(map) = TensorMap::decode(&encoded).filter(|map| map.dimensions.len() == corner.len()) else {
             return cx.fault(
                 FaultKind::Trap,
@@ -159,7 +164,7 @@ impl Copy {
             lane,
             shared,
             plan.bytes as u64,
-            Access { space: Space::Shared, effect, bytes: plan.align, strong: false },
+            Access { space: Space::Shared, effect, bytes: plan.align, strength: Strength::Weak },
         )?;
         plan.count(cx, effect);
         let Some(barrier) = self.barrier else { return plan.store(cx, lane, shared) };
@@ -190,8 +195,10 @@ impl Plan {
 
     /// What a load will put in shared memory.
     fn fetch(&self, cx: &Context, lane: usize, shared: u64) -> Step<Vec<u8>> {
-        let (mut bytes, access) =
-            (vec![0; self.bytes], Access { space: self.space, effect: Effect::Load, bytes: 1, strong: false });
+        let (mut bytes, access) = (
+            vec![0; self.bytes],
+            Access { space: self.space, effect: Effect::Load, bytes: 1, strength: Strength::Weak },
+        );
         for &Run { offset, address, len } in &self.runs {
             let source = cx.range(lane, address, len as u64, access)?;
             if cx.checking() && len > 0 && !source.starts_written() {
@@ -209,8 +216,10 @@ impl Plan {
     }
 
     fn store(&self, cx: &mut Context, lane: usize, shared: u64) -> Step {
-        let (mut bytes, access) =
-            (vec![0; self.bytes], Access { space: Space::Shared, effect: Effect::Load, bytes: 1, strong: false });
+        let (mut bytes, access) = (
+            vec![0; self.bytes],
+            Access { space: Space::Shared, effect: Effect::Load, bytes: 1, strength: Strength::Weak },
+        );
         cx.range(lane, shared, self.bytes as u64, access)?.read(&mut bytes);
         cx.note_async_read(Reader::BulkCopy, 1 << lane, shared as u32..shared as u32 + self.bytes as u32);
         let (bytes, access) =
@@ -233,7 +242,7 @@ impl Plan {
 
 /// Writes to one block's shared memory, and tells that block's barrier.
 fn deliver(cx: &mut Context, lane: usize, bytes: &[u8], shared: u64, barrier: u64) -> Step {
-    let access = Access { space: Space::Shared, effect: Effect::Store, bytes: 1, strong: false };
+    let access = Access { space: Space::Shared, effect: Effect::Store, bytes: 1, strength: Strength::Weak };
     let (to, start) = (cx.range(lane, shared, bytes.len() as u64, access)?, window::offset_in_block(shared));
     let (written, checking) = (start..start + bytes.len() as u32, cx.checking());
     cx.check_not_being_read(to.owner, 1 << lane, |_| written.clone())?;

@@ -166,6 +166,9 @@ fn load<const WORDS: usize>(transfer: &Transfer, base: Slot, cx: &mut Context) -
         }
     }
     transfer.write_registers(cx, &words.map(to_row));
+    if let Some(watch) = cx.watch_at(&span, || to_row(offsets), cx.lanes, *access) {
+        return Some(watch.read(cx));
+    }
     if span.space != Space::Shared || !cx.checking() {
         return Some(Ok(()));
     }

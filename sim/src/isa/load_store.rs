@@ -2,7 +2,7 @@
 
 use super::transfer::Transfer;
 use crate::compile::{Action, Decoded, Decoder, Spread};
-use crate::exec::{Access, Base, Class, Effect, window};
+use crate::exec::{Access, Base, Class, Effect, Strength, window};
 use crate::ptx::{Kind, Operand, Space, Type};
 
 pub fn decode(d: &mut Decoder) -> Option<Decoded> {
@@ -44,12 +44,20 @@ pub fn register_shape(d: &mut Decoder) -> Decoded<(Type, usize)> {
 fn transfer(d: &mut Decoder, effect: Effect) -> Decoded {
     d.spread = Spread::Custom;
     let (ordering, skips_cache) = (d.one_of(&["volatile", "relaxed", "acquire", "release"]), d.one_of(&["cg", "cv"]));
+    let is_read_only = d.flag("nc");
     let (space, (ty, count), [first, second]) = (d.space(), register_shape(d)?, operands_before_policy(d)?);
     if ordering.is_some() {
         super::atomic::require_shareable(space)?;
     }
-    let strong = ordering.is_some() || (effect == Effect::Load && space != Space::Param && is_first_guess(d, second));
-    let access = Access { space, effect, bytes: (ty.bytes() * count) as u32, strong };
+    let strength = match ordering {
+        Some("volatile") => Strength::Volatile,
+        Some(_) => Strength::Ordered,
+        None if effect == Effect::Load && space != Space::Param && is_first_guess(d, second) => Strength::Ordered,
+        None if is_read_only => Strength::ReadOnly,
+        None if skips_cache.is_some() && space != Space::Shared => Strength::Uncached,
+        None => Strength::Weak,
+    };
+    let access = Access { space, effect, bytes: (ty.bytes() * count) as u32, strength };
     let (registers, place) = match effect {
         Effect::Load => (d.targets(first, ty, count)?, second),
         _ => (d.sources(second, ty, count)?, first),

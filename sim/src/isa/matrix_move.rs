@@ -5,7 +5,7 @@
 use std::array;
 
 use crate::compile::{Action, Decoded, Decoder, Spread};
-use crate::exec::{Access, Address, Context, Effect, Row, Step, each_lane, window};
+use crate::exec::{Access, Address, Context, Effect, Row, Step, Strength, each_lane, window};
 use crate::memory::WRITTEN;
 use crate::ptx::Type;
 
@@ -41,7 +41,7 @@ fn transfer(d: &mut Decoder, transposes: bool) -> Decoded {
         "ldmatrix" => (Effect::Load, d.targets(first, Type::U32, count)?, d.address(second, space)?),
         _ => (Effect::Store, d.sources(second, Type::U32, count)?, d.address(first, space)?),
     };
-    let access = Access { space, effect, bytes: 16, strong: false };
+    let access = Access { space, effect, bytes: 16, strength: Strength::Weak };
     let arranged = move |pairs: Row<u32>| if transposes { transposed(&pairs) } else { pairs };
     Ok(Action::run(move |cx| {
         cx.converge()?;

@@ -7,7 +7,7 @@ use super::load_store::is_memory_hint;
 use crate::FaultKind;
 use crate::checks::{Clock, IN_FLIGHT};
 use crate::compile::{Action, Decoded, Decoder};
-use crate::exec::{Access, Address, Block, Context, Effect, Step, each_lane, window};
+use crate::exec::{Access, Address, Block, Context, Effect, Step, Strength, each_lane, window};
 use crate::memory::WRITTEN;
 use crate::ptx::{Space, Type};
 
@@ -43,8 +43,11 @@ impl Mbarrier {
 
 /// The rank of the block that holds the barrier at an address, and its offset there.
 fn place(cx: &Context, lane: usize, space: Space, address: u64) -> Step<(usize, u32)> {
-    let span =
-        cx.next_span(&[address; 32], 1 << lane, Access { space, effect: Effect::Atomic, bytes: 8, strong: true })?;
+    let span = cx.next_span(
+        &[address; 32],
+        1 << lane,
+        Access { space, effect: Effect::Atomic, bytes: 8, strength: Strength::Ordered },
+    )?;
     if span.space != Space::Shared {
         return Err(cx
             .trouble(FaultKind::OutOfBounds, lane, Some(address), "an mbarrier must be in shared memory".into())

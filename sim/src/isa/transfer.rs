@@ -224,6 +224,8 @@ impl Transfer {
             if self.is_ordered {
                 refuse_local(cx, &span, &addresses)?;
             }
+            let watch = cx.watch(&span, &addresses, self.access);
+            watch.iter().try_for_each(|watch| watch.check(cx, &words))?;
             // The shadow goes first, so that a block on another host thread that sees the data sees it as written.
             if let Some(shadow) = span.shadow() {
                 // SAFETY: a shadow has the same size and alignment as its data.
@@ -235,6 +237,7 @@ impl Transfer {
                 unchanged |= u32::from(may_race && read::<[E; N]>(to) == values[lane]) << lane;
                 write(to, &values[lane]);
             });
+            watch.iter().try_for_each(|watch| watch.note_write(cx, &words))?;
             if cx.careful && self.access.space != Space::Param {
                 self.store_undefined(cx, &span, &addresses)?;
             }

@@ -5,7 +5,7 @@ use super::mma::shape_named;
 use super::tile::{self, Accumulator, Element, Left};
 use crate::checks::Reader;
 use crate::compile::{Action, Decoded, Decoder, Spread};
-use crate::exec::{Access, Context, Effect, Slot, Step, first_lane};
+use crate::exec::{Access, Context, Effect, Slot, Step, Strength, first_lane};
 use crate::ptx::{Number, Operand, Space, Type};
 use crate::tensor_map::swizzle;
 
@@ -122,7 +122,7 @@ impl Described {
         let (low, high) = chunks()
             .map(|(index, along)| place(index, along))
             .fold((u32::MAX, 0), |(low, high), at| (low.min(at), high.max(at + 16)));
-        let access = Access { space: Space::Shared, effect: Effect::Load, bytes: 16, strong: false };
+        let access = Access { space: Space::Shared, effect: Effect::Load, bytes: 16, strength: Strength::Weak };
         cx.range(lane, low.into(), (high - low).into(), access)?;
         cx.note_async_read(Reader::Wgmma, cx.lanes, low..high);
 

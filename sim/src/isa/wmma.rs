@@ -7,7 +7,7 @@ use std::array;
 
 use super::mma::shape_named;
 use crate::compile::{Action, Decoded, Decoder, Spread};
-use crate::exec::{Access, Address, Context, Effect, Row, Slot, Step, each_lane};
+use crate::exec::{Access, Address, Context, Effect, Row, Slot, Step, Strength, each_lane};
 use crate::float::Format;
 use crate::memory::WRITTEN;
 use crate::ptx::{Operand, Type};
@@ -132,7 +132,7 @@ fn transfer(d: &mut Decoder, shape: [usize; 3], ty: Type, stores: bool) -> Decod
         space,
         effect: if stores { Effect::Store } else { Effect::Load },
         bytes: ty.bytes() as u32,
-        strong: false,
+        strength: Strength::Weak,
     };
     Ok(Action::run(move |cx| move_fragment(cx, &fragment, &address, (stride, by_rows), access)))
 }

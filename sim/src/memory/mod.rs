@@ -10,7 +10,9 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 pub(crate) use heap::Heap;
-pub(crate) use storage::{Bytes, Storage, WRITTEN};
+pub(crate) use storage::{Bytes, LazyCells, Storage, WRITTEN};
+
+use crate::checks::Planes;
 
 const SLOT_BITS: u32 = 38;
 const HALF_SLOT: u64 = 1 << (SLOT_BITS - 1);
@@ -49,6 +51,7 @@ pub enum MemoryError {
 pub(crate) struct Allocation {
     pub base: u64,
     pub storage: Storage,
+    pub planes: Box<Planes>,
     /// The variable's name, if a module owns the allocation.
     pub name: Option<String>,
     /// Constant memory, which only the host may write.
@@ -78,7 +81,7 @@ impl Memory {
             self.slots.len() - 1
         });
         let base = ((FIRST_SLOT + slot as u64) << SLOT_BITS) + HALF_SLOT;
-        self.slots[slot] = Some(Allocation { base, storage, name, read_only });
+        self.slots[slot] = Some(Allocation { base, storage, planes: Box::default(), name, read_only });
         self.allocated_bytes += bytes;
         Ok(base)
     }
@@ -160,6 +163,10 @@ impl Memory {
     /// The allocation that `address` is in or near.
     pub(crate) fn nearest(&self, address: u64) -> Option<&Allocation> {
         self.slots.get(slot_of(address))?.as_ref()
+    }
+
+    pub(crate) fn forget_accesses(&mut self) {
+        self.slots.iter_mut().flatten().for_each(|allocation| *allocation.planes = Planes::default());
     }
 
     pub(crate) fn was_freed(&self, address: u64) -> bool {

@@ -2,6 +2,8 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
 
 /// The widest single access, and so the alignment that host memory needs.
 const ALIGN: usize = 16;
@@ -82,6 +84,23 @@ impl Drop for Bytes {
             // SAFETY: `zeroed` allocated this pointer with this layout.
             unsafe { alloc::dealloc(self.as_ptr(), layout) }
         }
+    }
+}
+
+/// Zeroed cells that host threads share, allocated on first use.
+#[derive(Debug, Default)]
+pub(crate) struct LazyCells(OnceLock<Bytes>);
+
+impl LazyCells {
+    /// As many as the first call asked for, or none if the host had no room.
+    #[inline(always)]
+    pub fn get(&self, count: usize) -> &[AtomicU64] {
+        let bytes = self.0.get_or_init(|| Bytes::zeroed(8 * count).unwrap_or_default());
+        if bytes.len == 0 {
+            return &[];
+        }
+        // SAFETY: the memory is owned, initialised and aligned, and is reached only as these atomics.
+        unsafe { std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len / 8) }
     }
 }
 

@@ -5,6 +5,7 @@ mod faults;
 mod launches;
 mod memory;
 mod parsing;
+mod races;
 
 use warpsmith_sim::{Device, Fault, Launch, Options, Outcome, Program};
 
