@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::stamp::Stamp;
 use crate::FaultKind;
-use crate::exec::{Access, Context, Effect, Row, Span, Step, Strength, each_lane};
+use crate::exec::{ALL_LANES, Access, Context, Effect, Row, Span, Step, Strength, each_lane, first_lane};
 use crate::memory::{Allocation, LazyCells};
 use crate::ptx::Space;
 
@@ -23,6 +23,7 @@ const WRITES: usize = 0;
 const STRONG_WRITES: usize = WIDTHS;
 const READS: usize = 2 * WIDTHS;
 const OTHER_READS: usize = 3 * WIDTHS;
+const ANY_WRITES: u32 = (1 << READS) - 1;
 
 /// The stamps of one allocation.
 #[derive(Debug, Default)]
@@ -61,7 +62,21 @@ impl<'a> Watch<'a> {
             planes.used.fetch_max(u64::from(self.launch) << 32, Relaxed);
             planes.used.fetch_or(1 << index, Relaxed);
         }
-        self.plane(index)
+        let plane = self.plane(index);
+        // A fresh page that is read before it is written costs the host two faults, and this changes nothing.
+        if let Some(cell) = plane.get(self.offsets[first_lane(self.lanes)] as usize >> (index % WIDTHS)) {
+            _ = cell.compare_exchange(0, 0, Relaxed, Relaxed);
+        }
+        plane
+    }
+
+    /// Visits each lane with its cell, in a plane whose elements have `1 << shift` bytes.
+    #[inline(always)]
+    fn each_cell(&self, plane: &[AtomicU64], shift: usize, mut visit: impl FnMut(usize, &AtomicU64)) {
+        let visit = |lane: usize| {
+            plane.get(self.offsets[lane] as usize >> shift).into_iter().for_each(|cell| visit(lane, cell))
+        };
+        if self.lanes == ALL_LANES { (0..32).for_each(visit) } else { each_lane(self.lanes).for_each(visit) }
     }
 
     /// Whether any of these bytes of the allocation is not what a lane stores there.
@@ -74,32 +89,39 @@ impl<'a> Watch<'a> {
     /// Compares the access with the earlier ones. A write must not have happened yet. `words` are what it will store,
     /// if that is known.
     pub fn check(&self, cx: &Context, words: &[Row<u32>]) -> Step {
-        let mut rivals = if self.access.effect == Effect::Load { (1 << READS) - 1 } else { u32::MAX };
+        let mut rivals = if self.access.effect == Effect::Load { ANY_WRITES } else { u32::MAX };
         if self.stamp.is_strong() {
             rivals &= !((1 << READS) - (1 << STRONG_WRITES));
         }
         for index in each_lane(self.allocation.planes.used_in(self.launch) & rivals) {
             let (plane, shift) = (self.plane(index), index % WIDTHS);
-            let count = (self.access.bytes as usize >> shift).max(1);
-            for lane in each_lane(self.lanes) {
-                let (first, later) = (self.offsets[lane] as usize >> shift, self.stamp.in_lane(lane));
-                for (element, cell) in (first..).zip(plane.get(first..first + count).unwrap_or_default()) {
-                    let earlier = Stamp::from_bits(cell.load(Acquire));
-                    let is_harmless = earlier.time < self.launch
-                        || (earlier.time, earlier.thread()) == (later.time, later.thread())
-                        || (earlier.is_strong() && later.is_strong());
-                    if !is_harmless && !cx.is_after(earlier, later.thread()) {
-                        self.judge(cx, words, lane, earlier, index, element)?;
-                    }
+            for part in 0..(self.access.bytes as usize >> shift).max(1) {
+                for lane in each_lane(self.suspects(plane.get(part..).unwrap_or_default(), shift)) {
+                    self.judge(cx, words, lane, index, (self.offsets[lane] as usize >> shift) + part)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Reports an access that nothing orders before a lane's, unless the order cannot matter.
-    #[inline(never)]
-    fn judge(&self, cx: &Context, words: &[Row<u32>], lane: usize, earlier: Stamp, plane: usize, cell: usize) -> Step {
+    /// The lanes that find a stamp of this launch, other than their own of this phase.
+    fn suspects(&self, plane: &[AtomicU64], shift: usize) -> u32 {
+        let mut suspects = 0;
+        self.each_cell(plane, shift, |lane, cell| {
+            let earlier = Stamp::from_bits(cell.load(Relaxed));
+            if earlier.time > self.launch && !earlier.is_same_thread_and_time(self.stamp.in_lane(lane)) {
+                suspects |= 1 << lane;
+            }
+        });
+        suspects
+    }
+
+    /// Reports the access in a cell, unless it is ordered before a lane's or the order cannot matter.
+    fn judge(&self, cx: &Context, words: &[Row<u32>], lane: usize, plane: usize, cell: usize) -> Step {
+        let earlier = Stamp::from_bits(self.plane(plane)[cell].load(Acquire));
+        if (earlier.is_strong() && self.stamp.is_strong()) || cx.is_after(earlier, cx.thread(lane)) {
+            return Ok(());
+        }
         let (width, bytes) = (1 << (plane % WIDTHS), self.access.bytes);
         // An atomic on a byte has to update the word round it.
         if (earlier.is_strong() && width == 4 && bytes < 4) || (self.stamp.is_strong() && bytes == 4 && width < 4) {
@@ -136,41 +158,45 @@ impl<'a> Watch<'a> {
     /// the stamp sees the value too.
     pub fn note_write(&self, cx: &Context, words: &[Row<u32>]) -> Step {
         let kind = if self.stamp.is_strong() { STRONG_WRITES } else { WRITES };
-        let (plane, shift) = (self.plane_to_stamp(kind), self.access.bytes.ilog2());
-        let may_clash = !words.is_empty() && kind == WRITES;
-        for lane in each_lane(self.lanes) {
-            let offset = self.offsets[lane];
-            let Some(cell) = plane.get(offset as usize >> shift) else { continue };
+        let (plane, bytes) = (self.plane_to_stamp(kind), self.access.bytes);
+        let mut clash = None;
+        self.each_cell(plane, bytes.ilog2() as usize, |lane, cell| {
             let earlier = Stamp::from_bits(cell.load(Relaxed));
             cell.store(self.stamp.in_lane(lane).to_bits(), Release);
-            let other = earlier.thread() % 32;
-            if may_clash
-                && earlier.to_bits() == self.stamp.in_lane(other).to_bits()
-                && (other < lane && self.lanes >> other & 1 == 1 && self.offsets[other] == offset)
-                && self.differs(words, other, offset..offset + self.access.bytes)
-            {
-                return self.report(cx, lane, earlier, Effect::Store);
+            if earlier.time == self.stamp.time && kind == WRITES && !words.is_empty() {
+                let (other, at) = (earlier.thread() % 32, self.offsets[lane]);
+                let is_rival = other < lane && self.lanes >> other & 1 == 1 && self.offsets[other] == at;
+                if is_rival && self.differs(words, other, at..at + bytes) {
+                    clash = Some((lane, other));
+                }
             }
-        }
-        Ok(())
+        });
+        clash.map_or(Ok(()), |(lane, other)| self.report(cx, lane, self.stamp.in_lane(other), Effect::Store))
     }
 
     /// Checks and stamps a read. The first plane keeps an earlier block's, or else the first since the barrier.
     pub fn read(&self, cx: &Context) -> Step {
-        self.check(cx, &[])?;
-        let (phases, shift) = (&cx.blocks[cx.rank].phases, self.access.bytes.ilog2());
-        let (plane, mut others) = (self.plane_to_stamp(READS), None);
-        for lane in each_lane(self.lanes) {
-            let (element, read) = (self.offsets[lane] as usize >> shift, self.stamp.in_lane(lane));
-            let Some(cell) = plane.get(element) else { continue };
-            let kept = Stamp::from_bits(cell.load(Relaxed));
+        let (phases, shift) = (&cx.blocks[cx.rank].phases, self.access.bytes.ilog2() as usize);
+        // Most reads are of an input that earlier blocks have read too. Their stamps serve until something writes to it.
+        let is_taken = |lane: usize| {
+            let cell = self.plane(READS + shift).get(self.offsets[lane] as usize >> shift);
+            cell.is_none_or(|cell| (self.launch..phases.first).contains(&Stamp::from_bits(cell.load(Relaxed)).time))
+        };
+        if self.allocation.planes.used_in(self.launch) & ANY_WRITES != 0 {
+            self.check(cx, &[])?;
+        } else if is_taken(first_lane(self.lanes)) && is_taken(self.lanes.ilog2() as usize) {
+            return Ok(());
+        }
+        let mut crowded = 0;
+        self.each_cell(self.plane_to_stamp(READS), shift, |lane, cell| {
+            let (kept, read) = (Stamp::from_bits(cell.load(Relaxed)), self.stamp.in_lane(lane));
             let is_outdated = kept.time < self.launch
                 || (kept.time >= phases.first && (kept.time < phases.since_barrier || kept.thread() == read.thread()));
-            if is_outdated {
-                cell.store(read.to_bits(), Release);
-            } else if let Some(cell) = others.get_or_insert_with(|| self.plane_to_stamp(OTHER_READS)).get(element) {
-                cell.store(read.to_bits(), Release);
-            }
+            if is_outdated { cell.store(read.to_bits(), Release) } else { crowded |= 1 << lane }
+        });
+        if crowded != 0 {
+            let stamp = |lane, cell: &AtomicU64| cell.store(self.stamp.in_lane(lane).to_bits(), Release);
+            Self { lanes: crowded, ..*self }.each_cell(self.plane_to_stamp(OTHER_READS), shift, stamp);
         }
         Ok(())
     }

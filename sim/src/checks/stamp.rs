@@ -41,6 +41,10 @@ impl Stamp {
         self.thread() / 32
     }
 
+    pub fn is_same_thread_and_time(self, other: Self) -> bool {
+        (self.to_bits() ^ other.to_bits()) & 0xffff_ffff_0000_0ffc == 0
+    }
+
     pub fn is_strong(self) -> bool {
         self.packed & 1 != 0
     }

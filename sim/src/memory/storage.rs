@@ -38,6 +38,23 @@ impl Bytes {
         }
     }
 
+    /// Asks for fewer page faults, which cost more than all else in memory that is touched once. The first pages stay
+    /// small, for uses that get no further.
+    fn prefer_huge_pages(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            unsafe extern "C" {
+                fn madvise(start: *mut std::ffi::c_void, len: usize, advice: i32) -> i32;
+            }
+            const MADV_HUGEPAGE: i32 = 14;
+            let skipped = (self.as_ptr().addr() + (64 << 10)).next_multiple_of(2 << 20) - self.as_ptr().addr();
+            if let Some(len) = self.len.checked_sub(skipped) {
+                // SAFETY: the range is owned, and the advice changes none of its bytes. A refusal costs only time.
+                unsafe { madvise(self.as_ptr().add(skipped).cast(), len, MADV_HUGEPAGE) };
+            }
+        }
+    }
+
     /// Padded, as an atomic on the last byte reaches the whole word.
     fn layout(len: usize) -> Option<Layout> {
         Layout::from_size_align(len, ALIGN).ok().filter(|_| len > 0).map(|layout| layout.pad_to_align())
@@ -95,7 +112,8 @@ impl LazyCells {
     /// As many as the first call asked for, or none if the host had no room.
     #[inline(always)]
     pub fn get(&self, count: usize) -> &[AtomicU64] {
-        let bytes = self.0.get_or_init(|| Bytes::zeroed(8 * count).unwrap_or_default());
+        let bytes =
+            self.0.get_or_init(|| Bytes::zeroed(8 * count).inspect(Bytes::prefer_huge_pages).unwrap_or_default());
         if bytes.len == 0 {
             return &[];
         }
