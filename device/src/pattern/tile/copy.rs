@@ -124,10 +124,12 @@ impl<const K: usize> Tile<'_, K> {
 #[gpu_only]
 #[inline(always)]
 unsafe fn start_loading(at: Both) {
-    // SAFETY: the caller vouches for both. A global address is the same in the generic space.
+    // SAFETY: the caller vouches for both. A global address is the same in the generic space. Of the bytes that this
+    // block uses, none has been written yet, as `.nc` asks. Other blocks may be writing those beside the run.
     unsafe {
         core::arch::asm!(
-            "{{ .reg .b32 w<4>; ld.global.v4.b32 {{w0, w1, w2, w3}}, [{from}]; st.shared.v4.b32 [{to}], {{w0, w1, w2, w3}}; }} \
+            "{{ .reg .b32 w<4>; ld.global.nc.v4.b32 {{w0, w1, w2, w3}}, [{from}]; \
+             st.shared.v4.b32 [{to}], {{w0, w1, w2, w3}}; }} \
              // sm_80: cp.async.cg.shared.global [{to}], [{from}], 16;",
             from = in(reg64) at.0, to = in(reg32) at.1, options(nostack));
     }
