@@ -177,7 +177,7 @@ impl<'a> Watch<'a> {
     /// Checks and stamps a read. The first plane keeps an earlier block's, or else the first since the barrier.
     pub fn read(&self, cx: &Context) -> Step {
         let (phases, shift) = (&cx.blocks[cx.rank].phases, self.access.bytes.ilog2() as usize);
-        // Most reads are of an input that earlier blocks have read too. Their stamps serve until something writes to it.
+        // Most reads are of an input that earlier blocks have read too. Their stamps serve until it is written.
         let is_taken = |lane: usize| {
             let cell = self.plane(READS + shift).get(self.offsets[lane] as usize >> shift);
             cell.is_none_or(|cell| (self.launch..phases.first).contains(&Stamp::from_bits(cell.load(Relaxed)).time))

@@ -223,7 +223,7 @@ impl Races {
 
 #[inline(always)]
 fn races(ordering: &Ordering, earlier: Stamp, later: Stamp) -> bool {
-    !ordering.is_before(earlier.thread(), earlier.time, later.thread()) && !(earlier.is_strong() && later.is_strong())
+    !(ordering.is_before(earlier.thread(), earlier.time, later.thread()) || (earlier.is_strong() && later.is_strong()))
 }
 
 impl Context<'_> {
