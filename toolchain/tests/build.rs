@@ -7,7 +7,9 @@ use warpsmith_build::CudaBuilder;
 
 fn main() {
     match env::var("CASE") {
-        Ok(folder) if folder.starts_with('/') => warpsmith_build::compile(CudaBuilder::new(folder)),
+        Ok(folder) if folder.starts_with('/') => {
+            warpsmith_build::compile(CudaBuilder::new(folder).override_libm(env::var("KEEP_LIBM").is_err()));
+        }
         Ok(case) => warpsmith_build::compile(one_case(&case, &env::var("OPTIONS").unwrap_or_default())),
         Err(_) => warpsmith_build::compile(test_kernels()),
     }

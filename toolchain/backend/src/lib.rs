@@ -16,6 +16,7 @@ mod limits;
 mod llvm;
 mod lower;
 mod object;
+mod overrides;
 mod parallel;
 mod program;
 mod review;
@@ -33,6 +34,7 @@ use crate::{
     install::Rust,
     llvm::Context,
     object::Object,
+    overrides::Overrides,
     program::{Group, Program},
     target::Target,
 };
@@ -95,12 +97,24 @@ pub struct Compiler {
 impl Compiler {
     /// Reads the static library that rustc built. Downloads and compiled modules are kept in `cache_folder`.
     pub fn new(rust: &Rust, library: &Path, options: Options, cache_folder: &Path) -> Result<Self> {
+        Self::overriding_libm(true, rust, library, options, cache_folder)
+    }
+
+    /// As [`new`](Self::new), with the choice of whether calls of the `libm` crate go to libdevice.
+    #[doc(hidden)]
+    pub fn overriding_libm(
+        override_libm: bool,
+        rust: &Rust,
+        library: &Path,
+        options: Options,
+        cache_folder: &Path,
+    ) -> Result<Self> {
         llvm::load(&rust.llvm_library()?, &emit::llvm_flags(&options))?;
         let cache = Cache::open(cache_folder.join("cache"), &format!("{} {options:?}", rust.version()))?;
         let mut objects = vec![Object::new(runtime::bitcode(), &cache)?];
         objects.extend(Object::read_archive(library, &cache)?);
         let mut program = Program::new(objects);
-        let slower_maths = add_maths(&mut program, &cache, cache_folder)?;
+        let slower_maths = add_maths(&mut program, override_libm, &cache, cache_folder)?;
         program.refuse_teamwork_in_expressions()?;
         program.refuse_statics_of_one_name()?;
         program.name_entries();
@@ -167,12 +181,22 @@ impl Compiler {
 }
 
 /// Defines the functions of libdevice that kernels call, and gives a warning if Rust's `libm` had to stand in for it.
-fn add_maths(program: &mut Program, cache: &Cache, cache_folder: &Path) -> Result<Option<String>> {
-    let Some((kernel, function)) = program.first_use_of_libdevice() else { return Ok(None) };
+fn add_maths(program: &mut Program, override_libm: bool, cache: &Cache, cache_folder: &Path) -> Result<Option<String>> {
+    let apply = |overrides: Overrides, program: &mut Program| -> Result<()> {
+        if override_libm {
+            program.replace(Object::new(overrides.bitcode(program.defined()), cache)?);
+        }
+        Ok(())
+    };
+    apply(overrides::PLAIN, program)?;
+    let through_libm =
+        || program.first_use(&|symbol| overrides::LIBRARY.name_of(&symbol.name).filter(|_| override_libm));
+    let Some((kernel, function)) = program.first_use_of_libdevice().or_else(through_libm) else { return Ok(None) };
     let cause = match install::libdevice(cache_folder) {
         Ok(libdevice) => {
             program.add(Object::new(error::read(&libdevice)?, cache)?);
-            return Ok(None);
+            // Only here, as the stand-ins below call the crate.
+            return apply(overrides::LIBRARY, program).map(|()| None);
         }
         Err(cause) => Box::new(cause),
     };

@@ -51,15 +51,31 @@ impl Program {
         }
     }
 
+    /// Adds `object`, whose definitions win over earlier ones. Those then serve only their own objects.
+    pub fn replace(&mut self, object: Object) {
+        for symbol in object.symbols.iter().filter(|symbol| symbol.scope == Scope::Export) {
+            if let Some(id) = self.definitions.remove(&symbol.name) {
+                self.objects[id.object].symbols[id.place].scope = Scope::Private;
+            }
+        }
+        self.add(object);
+    }
+
+    pub fn defined(&self) -> impl Iterator<Item = &str> {
+        self.definitions.keys().map(String::as_str)
+    }
+
     /// A kernel that calls a libdevice function which nothing defines yet, and that function.
     pub fn first_use_of_libdevice(&self) -> Option<(String, String)> {
-        let missing = |group: &Group| {
-            let symbol = self.symbols(group).find(|s| s.scope == Scope::Import && s.name.starts_with("__nv_"))?;
-            Some(symbol.name.clone())
-        };
-        missing(&self.whole())?;
+        self.first_use(&|it| (it.scope == Scope::Import && it.name.starts_with("__nv_")).then(|| it.name.clone()))
+    }
+
+    /// A kernel that reaches a symbol for which `name` has an answer, and that answer.
+    pub fn first_use(&self, name: &dyn Fn(&Symbol) -> Option<String>) -> Option<(String, String)> {
+        let find = |group: &Group| self.symbols(group).find_map(name);
+        find(&self.whole())?;
         let blame =
-            |kernel| Some((names::last_part(&self.symbol(kernel).name).into(), missing(&self.reach(vec![kernel]))?));
+            |kernel| Some((names::last_part(&self.symbol(kernel).name).into(), find(&self.reach(vec![kernel]))?));
         self.kernels().into_iter().find_map(blame)
     }
 

@@ -34,8 +34,8 @@ const RUSTFLAGS: &[&str] = &[
     "-Ccodegen-units=256",
     // These names are valid in PTX, and their `_R` tells them from `#[no_mangle]` ones.
     "-Csymbol-mangling-version=v0",
-    // Cargo would keep a crate that it built before that had a port, so a new port must change the flags.
-    "--cfg=warpsmith_ports=\"cuda_std,half\"",
+    // Cargo would keep a crate that it built before the stand-in for rustc changed it, so each is listed here.
+    "--cfg=warpsmith_ports=\"cuda_std,half,libm\"",
 ];
 
 /// What cargo tells a build script about its own package, which the nested build's scripts must not see.
@@ -77,7 +77,8 @@ pub fn run(job: &Job) -> Result<()> {
     let library = library.ok_or_else(|| Error::NoLibrary(build.kernels.clone()))?;
     watch::inputs(&build.kernels, library, &artifacts, &source, job)?;
 
-    let compiler = Compiler::new(&build.choice.rust, library, job.options.clone(), &job.cache_folder)?;
+    let (rust, options) = (&build.choice.rust, job.options.clone());
+    let compiler = Compiler::overriding_libm(job.override_libm, rust, library, options, &job.cache_folder)?;
     let name = library.file_stem().unwrap_or_default().to_string_lossy();
     let ptx = output::write(job, name.strip_prefix("lib").unwrap_or(&name), &compiler)?;
     announce(&[ptx]);

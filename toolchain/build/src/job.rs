@@ -22,6 +22,8 @@ pub struct Job {
     pub options: Options,
     /// Whether debug assertions and overflow checks are left out.
     pub release: bool,
+    /// Whether calls of the `libm` crate go to libdevice.
+    pub override_libm: bool,
     pub outer: Outer,
     /// Whether one module with every kernel is wanted too.
     pub whole_crate: bool,
@@ -53,6 +55,7 @@ impl Job {
                 line_info: builder.generate_line_info,
             },
             release: builder.release,
+            override_libm: builder.override_libm,
             outer: Outer::of_this_build_script().unwrap_or_default(),
             whole_crate: builder.ptx_file_copy_path.is_some(),
             cache_folder: setting("WARPSMITH_BUILD_CACHE").unwrap_or_else(|| work_folder.clone()),

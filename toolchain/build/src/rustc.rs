@@ -35,6 +35,8 @@ pub fn run(job: &Job) -> Result<()> {
         arguments[place] = root.clone().into();
         if is_for_gpu {
             profile::impose(&mut arguments, &original, job.release);
+            // The back end can override only the functions that are still called.
+            arguments.extend((package == "libm").then(|| "-Zcross-crate-inline-threshold=never".into()));
             arguments
                 .extend([features(&root, &arguments, copy.is_some()), short_paths(&root, &package, copy)].concat());
         }
