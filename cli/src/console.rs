@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Write};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::error::{Error, Result};
+pub use crate::table::printable;
 
 /// Prints a result and a newline on stdout.
 pub fn print(result: impl Display) -> Result<()> {
@@ -44,19 +45,6 @@ pub fn error(message: impl Display) {
 fn tell(label: &str, message: &dyn Display) {
     // With stderr gone, there is nowhere left to report that.
     let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
-}
-
-/// Escapes control characters, so that a name quoted from a file cannot drive the terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() && !matches!(character, '\n' | '\t') {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }
 
 /// A bar of `steps` steps on stderr. It is drawn only on a terminal, and vanishes when dropped.

@@ -5,12 +5,11 @@ mod console;
 mod error;
 mod files;
 mod globals;
-mod table;
-mod units;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use warpsmith::tune::{table, units};
 
 /// GPU kernels in plain Rust: run them on your data, check them and tune them.
 ///

@@ -11,7 +11,7 @@
 //! let ops = warpsmith::built_in();
 //! let add = ops.iter().find(|op| op.name() == "add").expect("it is built in");
 //! let report = Tuner::new(add).size(4096).run(&device)?;
-//! println!("{report}");
+//! println!("{}", report.table());
 //! // The simulator checks and counts, but only a GPU has timings.
 //! assert_eq!(report.winner().is_some(), !device.is_simulated());
 //! # }
@@ -23,11 +23,17 @@
 mod cache;
 mod counts;
 mod footprint;
+mod page;
 mod race;
+mod ranking;
 mod reasons;
 mod report;
 mod stopwatch;
 mod sweep;
+#[doc(hidden)]
+pub mod table;
+#[doc(hidden)]
+pub mod units;
 mod winner;
 
 pub use crate::instruments::Unit;

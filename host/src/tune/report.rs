@@ -1,7 +1,7 @@
 //! What a sweep found.
 
 use super::winner::Key;
-use super::{Ceilings, Clocks, Counts, Footprint, Timing, Tuner, as_text};
+use super::{Ceilings, Clocks, Counts, Footprint, Timing, Tuner, as_text, page, ranking};
 use crate::op::{DType, Problem, Size, Work};
 use crate::{Config, Device};
 use serde::{Deserialize, Serialize};
@@ -163,6 +163,22 @@ impl Report {
     /// The candidates with this status, in rank order.
     pub fn with_status(&self, status: Status) -> impl Iterator<Item = &Candidate> {
         self.candidates.iter().filter(move |candidate| candidate.status == status)
+    }
+
+    /// The share of the nearer of the device's ceilings that a timed `candidate` reaches.
+    pub fn share_of_ceiling(&self, candidate: &Candidate) -> Option<f64> {
+        Some(self.ceilings?.share(self.work, candidate.timing?.median))
+    }
+
+    /// What `warpsmith tune` prints: every right shape in a ranked table, the others, and the [reasons](Self::reasons).
+    /// The [warnings](Self::warnings) are left for another stream.
+    pub fn table(&self) -> String {
+        ranking::text(self)
+    }
+
+    /// What `warpsmith tune --report` writes: one page with the table, the reasons, the warnings and charts.
+    pub fn html(&self) -> String {
+        page::render(self)
     }
 
     /// What should make a reader doubt the ranking.

@@ -5,8 +5,6 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 use warpsmith::tune::Report;
 
-use super::ranking;
-
 /// Each column's name, and where its value is in the JSON of a row.
 const COLUMNS: &[(&str, &str)] = &[
     ("op", "/op"),
@@ -53,7 +51,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         row["dtype"] = json!(report.dtype.to_string());
         row["size"] = json!(report.size.to_string());
         row["device"] = json!(report.device.name);
-        row["share"] = json!(ranking::share(report, candidate));
+        row["share"] = json!(report.share_of_ceiling(candidate));
         writeln!(out, "{}", COLUMNS.iter().map(|(_, place)| cell(row.pointer(place))).collect::<Vec<_>>().join(","))
     })
 }

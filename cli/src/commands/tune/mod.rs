@@ -2,14 +2,12 @@
 
 mod csv;
 mod kept;
-mod page;
-mod ranking;
 mod supervisor;
 #[cfg(test)]
 mod tests;
 mod worker;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -99,7 +97,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     if args.csv && globals.json {
         return Err(Error::input("--csv and --json both print to standard output; give one of them"));
     }
-    let page = args.report.as_deref().map(page::destination).transpose()?;
+    let page = args.report.as_deref().map(page_file).transpose()?;
     let program = std::env::current_exe().map_err(|cause| Error::failure(format!("cannot start a worker: {cause}")))?;
     let worker = || {
         let mut command = Command::new(&program);
@@ -165,8 +163,18 @@ fn chosen_configs(op: &Op, device: &Device, dtype: DType, args: &Args) -> Result
     Ok(listed.flat_map(|config| args.block.iter().map(move |&block| config.clone().with_block(block))).collect())
 }
 
+/// Any other extension is refused, so that a slip cannot overwrite the user's data with a page.
+fn page_file(path: &Path) -> Result<OutputFile> {
+    match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+        Some(extension) if extension != "html" && extension != "htm" => {
+            Err(Error::writing(path, "a report is a web page, so end its name in .html"))
+        }
+        _ => OutputFile::new(path),
+    }
+}
+
 fn write_page(file: &OutputFile, report: &Report) -> Result<()> {
-    file.write(|out| out.write_all(page::render(report).as_bytes()))?;
+    file.write(|out| out.write_all(report.html().as_bytes()))?;
     console::note(format!("the report is in {}", file.path().display()));
     Ok(())
 }
@@ -176,11 +184,11 @@ fn print(report: &Report, args: &Args, globals: &Globals) -> Result<()> {
         return console::write(|out| csv::write(out, report));
     }
     if !globals.json {
-        return console::print(ranking::text(report));
+        return console::print(report.table());
     }
     let mut document = json!(report);
     for (place, candidate) in report.candidates.iter().enumerate() {
-        document["candidates"][place]["share_of_ceiling"] = json!(ranking::share(report, candidate));
+        document["candidates"][place]["share_of_ceiling"] = json!(report.share_of_ceiling(candidate));
     }
     document["winner"] = json!(report.winner().map(|winner| &winner.config));
     document["reasons"] = json!(report.reasons());

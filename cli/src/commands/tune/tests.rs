@@ -69,9 +69,9 @@ fn a_sweep_finishes_past_a_trap_and_a_crash() {
     assert_eq!(report.with_status(Status::Correct).count(), 2);
     assert_eq!(report.winner().is_some(), !report.device.simulated);
     assert!(matches!(verdict(&report), Err(Error::Failure(message)) if message.ends_with("2 faulted")));
-    assert!(ranking::text(&report).contains("faulted: `traps, block 64`"));
+    assert!(report.table().contains("faulted: `traps, block 64`"));
 
-    let page = page::render(&report);
+    let page = report.html();
     assert!(page.contains("=&lt;script&gt;&quot;&amp;") && !page.contains("<script"));
 }
 
@@ -106,9 +106,12 @@ fn a_timed_report_shows_ties_the_ceiling_a_roofline_and_a_drop_in_the_clock() {
     // A transpose does no arithmetic, which a logarithmic axis must survive.
     for op in ["matrix-add", "transpose"] {
         let report = timed(op);
-        let (rows, page) = (ranking::rows(&report), page::render(&report));
-        assert_eq!([&rows[0][0], &rows[1][0], &rows[2][0]], ["=1", "=1", "3"]);
-        assert_eq!([&rows[0][5], &rows[0][9], &rows[2][7]], ["1.00 µs", "80%", "1.050×"]);
+        let (table, page) = (report.table(), report.html());
+        let lines = table.lines().skip_while(|line| !line.starts_with('─')).skip(1).take(report.candidates.len());
+        let rows: Vec<Vec<_>> =
+            lines.map(|line| line.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect()).collect();
+        assert_eq!([rows[0][0], rows[1][0], rows[2][0]], ["=1", "=1", "3"]);
+        assert_eq!([rows[0][5], rows[0][9], rows[2][7]], ["1.00 µs", "80%", "1.050×"]);
         assert!(page.contains("reaches 80% of this GPU's measured memory bandwidth"));
         assert!(page.contains("dropped from 2000 to 1500 MHz"));
         assert!(page.matches("<circle").count() > rows.len() && !page.contains("NaN") && !page.contains("inf\""));

@@ -1,11 +1,8 @@
 //! Bars for the best and the worst shape of each variant: their rates, or on the simulator their counts.
 
-use warpsmith::tune::{Candidate, Counts, Report, Status};
-
 use super::gallery;
 use super::svg::{self, Anchor, BLUE, Drawing, GREEN, INK};
-use crate::commands::tune::ranking;
-use crate::units;
+use crate::tune::{Candidate, Counts, Report, Status, ranking, units};
 
 const LONGEST: f64 = 170.0;
 const ROW: f64 = 20.0;
@@ -31,7 +28,7 @@ pub fn all(report: &Report) -> String {
     let charts = if report.device.simulated {
         COUNTERS.iter().filter_map(|(name, count)| chart(name, &shapes, |shape| count(shape.counts?))).collect()
     } else {
-        chart("Percent of the ceiling", &shapes, |shape| Some(100.0 * ranking::share(report, shape)?))
+        chart("Percent of the ceiling", &shapes, |shape| Some(100.0 * report.share_of_ceiling(shape)?))
             .unwrap_or_default()
     };
     gallery("The first and the last shape of each variant.", charts)

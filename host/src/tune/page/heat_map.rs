@@ -1,14 +1,10 @@
 //! For each variant, a grid of its block shapes, coloured by what they cost.
 
-use std::collections::BTreeSet;
-
-use warpsmith::Config;
-use warpsmith::tune::{Candidate, Report, Status};
-
 use super::gallery;
 use super::svg::{self, Anchor, Drawing, GREY, INK};
-use crate::commands::tune::ranking;
-use crate::units;
+use crate::Config;
+use crate::tune::{Candidate, Report, Status, ranking, units};
+use std::collections::BTreeSet;
 
 const CELL: [f64; 2] = [50.0, 24.0];
 /// One hue from light to dark, which survives grey printing and colour blindness.

@@ -1,12 +1,9 @@
 //! The device's two ceilings, and each shape's place under them. Both axes are logarithmic.
 
-use std::ops::RangeInclusive;
-
-use warpsmith::tune::Report;
-
 use super::gallery;
 use super::svg::{Anchor, BLUE, Drawing, GREEN, GREY, INK};
-use crate::units;
+use crate::tune::{Report, units};
+use std::ops::RangeInclusive;
 
 const SIZE: [f64; 2] = [760.0, 380.0];
 const LEFT: f64 = 105.0;

@@ -1,8 +1,7 @@
 //! The few shapes that the charts are drawn with. Coordinates are pixels from the top left.
 
-use std::fmt::Display;
-
 use super::escape;
+use std::fmt::Display;
 
 pub const INK: &str = "#1b2430";
 pub const GREY: &str = "#d5dae1";

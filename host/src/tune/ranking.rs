@@ -1,11 +1,8 @@
 //! The ranked table and the words around it, for the terminal and for the page.
 
+use super::table::{Table, printable};
+use super::{Candidate, Coalescing, Report, Status, units};
 use std::fmt::Write;
-
-use warpsmith::tune::{Candidate, Coalescing, Report, Status};
-
-use crate::table::Table;
-use crate::{console, units};
 
 const LINE_WIDTH: usize = 110;
 
@@ -18,7 +15,7 @@ pub fn text(report: &Report) -> String {
         let _ = write!(text, "\n{table}\n{}\n", wrap(legend(report)));
     }
     for (candidate, reason) in failures(report) {
-        let reason = console::printable(reason).replace('\n', "\n    ");
+        let reason = printable(reason).replace('\n', "\n    ");
         let _ = write!(text, "\n{}: `{}`: {reason}", candidate.status, candidate.config);
     }
     let reasons: Vec<_> = report.reasons().iter().map(|reason| wrap(reason)).collect();
@@ -93,11 +90,6 @@ pub fn is_tied(candidate: &Candidate) -> bool {
     candidate.timing.is_some_and(|timing| timing.tied)
 }
 
-/// The share of the nearer ceiling that it reaches.
-pub fn share(report: &Report, candidate: &Candidate) -> Option<f64> {
-    Some(report.ceilings?.share(report.work, candidate.timing?.median))
-}
-
 /// Its time over the winner's.
 pub fn slowdown(report: &Report, candidate: &Candidate) -> Option<f64> {
     Some(candidate.timing?.median / report.winner()?.timing?.median)
@@ -113,7 +105,7 @@ fn times(report: &Report, candidate: &Candidate) -> Option<[String; 5]> {
     // So few samples say nothing of their spread.
     let spread = or_dash((timing.samples >= 3).then(|| format!("{:.1}%", 100.0 * timing.spread)));
     let slowdown = format!("{:.3}×", slowdown(report, candidate)?);
-    Some([units::time(timing.median), spread, slowdown, rate, percent(share(report, candidate)?)])
+    Some([units::time(timing.median), spread, slowdown, rate, percent(report.share_of_ceiling(candidate)?)])
 }
 
 fn counts(candidate: &Candidate) -> Option<[String; 5]> {

@@ -5,28 +5,11 @@ mod heat_map;
 mod roofline;
 mod svg;
 
+use super::{Report, Status, ranking, units};
 use std::fmt::Display;
-use std::path::Path;
-
-use warpsmith::tune::{Report, Status};
-
-use super::ranking;
-use crate::error::{Error, Result};
-use crate::files::OutputFile;
-use crate::units;
-
-/// Any other extension is refused, so that a slip cannot overwrite the user's data with a page.
-pub fn destination(path: &Path) -> Result<OutputFile> {
-    match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension != "html" && extension != "htm" => {
-            Err(Error::writing(path, "a report is a web page, so end its name in .html"))
-        }
-        _ => OutputFile::new(path),
-    }
-}
 
 pub fn render(report: &Report) -> String {
-    let (title, style) = (escape(ranking::title(report)), include_str!("style.css"));
+    let (title, style) = (escape(ranking::title(report)), include_str!("page/style.css"));
     let warnings = report.warnings().into_iter().map(|warning| paragraph("warning", &format!("Warning: {warning}.")));
     let reasons = report.reasons().into_iter().map(|reason| paragraph("reason", &reason));
     let sections = [
