@@ -17,6 +17,9 @@ pub struct Args {
     /// The folder to make, which must be new or empty
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    /// Make one crate, with the kernels in a module beside `main`
+    #[arg(long)]
+    single: bool,
     #[command(flatten)]
     origin: Origin,
 }
@@ -39,6 +42,15 @@ const FILES: &[(&str, &str)] = files![
     "kernels/build.rs" from "../kernels/build.rs",
     "kernels/src/lib.rs" from "template/kernels/src/lib.rs",
     // The project starts on the versions that Warpsmith is tested with. Cargo drops those that it does not use.
+    "Cargo.lock" from "../Cargo.lock",
+];
+
+const SINGLE_FILES: &[(&str, &str)] = files![
+    "Cargo.toml" from "template/single/Cargo.toml.in",
+    ".gitignore" from "template/gitignore",
+    "README.md" from "template/single/README.md",
+    "build.rs" from "template/single/build.rs",
+    "src/main.rs" from "template/single/src/main.rs",
     "Cargo.lock" from "../Cargo.lock",
 ];
 
@@ -66,7 +78,12 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
         )));
     }
     let name = package_name(&folder.file_name().unwrap_or_default().to_string_lossy());
-    write_project(&folder, &name, &source).map_err(|cause| Error::writing(&args.folder, cause))?;
+    let (files, next) = if args.single {
+        (SINGLE_FILES, "There, try `cargo run`, and then edit src/main.rs.")
+    } else {
+        (FILES, "There, try `cargo run` and `cargo test`, and then edit kernels/src/lib.rs.")
+    };
+    write_project(&folder, files, &name, &source).map_err(|cause| Error::writing(&args.folder, cause))?;
     if globals.json {
         let folder = folder.to_string_lossy();
         return console::print_json(
@@ -75,14 +92,14 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     }
     let made = format!("Made {name} in {}, on Warpsmith from {source}.", args.folder.display());
     console::print(console::printable(&made))?;
-    console::print("There, try `cargo run` and `cargo test`, and then edit kernels/src/lib.rs.")
+    console::print(next)
 }
 
 /// Writes to a folder beside the files' place and then moves them, so that a failure leaves no half of a project.
-fn write_project(folder: &Path, name: &str, source: &Source) -> io::Result<()> {
+fn write_project(folder: &Path, files: &[(&str, &str)], name: &str, source: &Source) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let draft = tempfile::tempdir_in(folder)?;
-    for (file, template) in FILES {
+    for (file, template) in files {
         let path = draft.path().join(file);
         fs::create_dir_all(path.parent().unwrap_or(&path))?;
         fs::write(path, fill(template, name, source))?;

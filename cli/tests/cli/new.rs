@@ -100,3 +100,49 @@ fn a_new_project_in_a_path_with_spaces_runs_and_follows_the_tutorial() {
     let unpatched = fails_after_edit(project, "Cargo.toml", ["[patch.crates-io]", "[package.metadata]"], "build");
     assert!(unpatched.contains("warpsmith-needs-its-two-patch-crates-io-lines"), "{unpatched}");
 }
+
+#[test]
+fn a_single_crate_is_a_program_of_under_25_lines_with_no_cfg() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.stdout("new app --single").contains("src/main.rs"));
+    let program = String::from_utf8(sandbox.read("app/src/main.rs")).unwrap();
+    assert!(program.lines().count() < 25 && !program.contains("cfg") && !sandbox.path("app/kernels").exists());
+}
+
+#[test]
+#[ignore = "builds a whole new project, which takes minutes"]
+fn a_new_project_of_a_single_crate_runs_and_points_into_its_own_file() {
+    let sandbox = Sandbox::new();
+    sandbox.command("new --single").arg("one crate").assert().success();
+    let (project, main) = (&sandbox.path("one crate"), "src/main.rs");
+    assert!(succeeds(project, "run").contains("[1.0, 10.0, 15.0]"));
+    assert!(!succeeds(project, "build").contains("Compiling"), "nothing has changed");
+    for command in ["test", "fmt --check", "clippy --all-targets"] {
+        succeeds(project, command);
+    }
+
+    let (text, mix) = (fs::read_to_string(project.join(main)).unwrap(), "(b - a)");
+    let place = format!("src/main.rs:{}", text.split_once(mix).unwrap().0.lines().count());
+    let mistyped = fails_after_edit(project, main, [mix, "(b - true)"], "build");
+    assert!(mistyped.contains(&format!("--> {place}:")), "{mistyped}");
+    let panicked = fails_after_edit(project, main, [mix, "[0.0][weight as usize + 1]"], "run");
+    assert!(panicked.contains(&place), "{panicked}");
+    let outside = fails_after_edit(project, main, [mix, "super::outside()"], "build");
+    assert!(outside.contains("the GPU build has only `mod kernels`"), "{outside}");
+    let missing = fails_after_edit(project, main, ["mod kernels", "mod gpu"], "build");
+    assert!(missing.contains("has no `mod kernels`"), "{missing}");
+
+    // The kernels get a file of their own, a renamed dependency and a feature. The host gets a crate that needs `std`.
+    let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
+    let more = "[dependencies]\nserde_json = '1'\nmaths = { package = 'libm', version = '0.2', optional = true }";
+    let features = "\n[features]\ndefault = ['serde_json/std']\nwhole = ['dep:maths']\n";
+    fs::write(project.join("Cargo.toml"), manifest.replace("[dependencies]", more) + features).unwrap();
+    let text = text.replace("mod kernels {", "mod kernels { mod helper;").replace(mix, "helper::step(b - a)");
+    fs::write(project.join(main), text).unwrap();
+    fs::create_dir(project.join("src/kernels")).unwrap();
+    for (step, result) in [("maths::floorf(x / 3.0)", "[0.25, 10.0, 18.25]"), ("maths::fabsf(x)", "[1.0, 10.0, 25.0]")]
+    {
+        fs::write(project.join("src/kernels/helper.rs"), format!("pub fn step(x: f32) -> f32 {{ {step} }}")).unwrap();
+        assert!(succeeds(project, "run --features whole").contains(result));
+    }
+}

@@ -15,7 +15,9 @@ use crate::{
     error::{self, Error, Result},
     features::Features,
     job::Job,
-    outer, output, port, profile, watch,
+    outer, output, port, profile,
+    single::Single,
+    watch,
     workspaces::{self, Dependency},
 };
 
@@ -54,6 +56,7 @@ struct Build<'a> {
     choice: Choice,
     /// The crate's folder.
     kernels: PathBuf,
+    single: Option<Single>,
     /// The workspace of `core`.
     core: PathBuf,
     /// cuda_builder's, but for those that choose features.
@@ -67,11 +70,17 @@ pub fn run(job: &Job) -> Result<()> {
     let choice = Choice::obtain(&job.cache_folder)?;
     choice.note.iter().for_each(|note| directive("warning", note));
     let source = choice.rust.source(&job.cache_folder)?;
-    let kernels = env::current_dir().map_err(error::io("read", Path::new(".")))?;
+    let named = env::current_dir().map_err(error::io("read", Path::new(".")))?;
+    let single = Single::prepare(&named, job)?;
+    let kernels = single.as_ref().map_or(named, |single| single.package.clone());
     let mut arguments = asked_arguments();
     let asked = Features::take_from(&mut arguments);
-    let build = Build { job, choice, kernels, core: workspaces::for_core(&source, job)?, arguments };
-    let artifacts = build.with_the_hosts_features(&asked)?;
+    let build = Build { job, choice, kernels, single, core: workspaces::for_core(&source, job)?, arguments };
+    let artifacts = build.with_the_hosts_features(&asked).inspect_err(|error| {
+        if matches!(error, Error::Rustc) && build.single.as_ref().is_some_and(|single| single.looks_outside) {
+            eprintln!("note: the GPU build has only `mod kernels`, so what the kernels use must be inside it");
+        }
+    })?;
     let mut files = artifacts.iter().flat_map(|artifact| &artifact.filenames);
     let library = files.rfind(|file| file.extension() == Some("a".as_ref()));
     let library = library.ok_or_else(|| Error::NoLibrary(build.kernels.clone()))?;
@@ -152,6 +161,9 @@ impl Build<'_> {
         cargo.args(["rustc", "--quiet", "--crate-type=staticlib", "-Zbuild-std-features="]);
         // A `rust-version` speaks of the host's compiler, which may be newer.
         cargo.arg("--ignore-rust-version").args(job.outer.configuration());
+        if let Some(single) = &self.single {
+            cargo.arg("--manifest-path").arg(&single.manifest);
+        }
         cargo.args(profile::cargo_arguments(job.release));
         // The outer cargo holds the lock on its own folders.
         let folder = job.work_folder.join("build");

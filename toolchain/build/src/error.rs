@@ -40,6 +40,12 @@ pub enum Error {
     NoLibrary(PathBuf),
 
     #[error(
+        "{} has no `mod kernels` at its top level. Put the kernels in one, or have build.rs name their crate's folder",
+        .0.display()
+    )]
+    NoModule(PathBuf),
+
+    #[error(
         "the fix to {file} ({reason}) no longer applies. Warpsmith needs cuda_std 0.2.2 and cuda_std_macros 0.2.0 \
          from crates.io"
     )]

@@ -10,6 +10,7 @@ use crate::{
     directive,
     error::{self, Result},
     job::Job,
+    workspaces,
 };
 
 pub fn inputs(kernels: &Path, library: &Path, artifacts: &[Artifact], rust_source: &Path, job: &Job) -> Result<()> {
@@ -24,7 +25,7 @@ pub fn inputs(kernels: &Path, library: &Path, artifacts: &[Artifact], rust_sourc
     for file in
         prerequisites(&rule).into_iter().chain(manifests).chain(lock_file).chain(is_still.then(|| kernels.into()))
     {
-        if !file.starts_with(rust_source) && file.exists() {
+        if !file.starts_with(rust_source) && !file.starts_with(workspaces::folder(job)) && file.exists() {
             directive("rerun-if-changed", file.display());
         }
     }

@@ -20,12 +20,17 @@ use crate::{
 
 const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
 
+/// Holds the workspaces that a build writes.
+pub fn folder(job: &Job) -> PathBuf {
+    job.work_folder.join("workspaces")
+}
+
 /// Stands for the standard library's workspace. Cargo would resolve all of that, with the packages from crates.io that
 /// only `std` needs, and neither `cargo fetch` nor `cargo vendor` knows of them.
 pub fn for_core(rust_source: &Path, job: &Job) -> Result<PathBuf> {
     let alloc = json!(rust_source.join("alloc"));
     let tables = format!("alloc = {{ path = {alloc}, features = ['compiler-builtins-mem'] }}");
-    write(job.work_folder.join("workspaces/sysroot"), "sysroot", &tables)
+    write(folder(job).join("sysroot"), "sysroot", &tables)
 }
 
 /// A crate of kernels that is a dependency of the workspace being built, as the built-in ones are. Its own workspace
@@ -55,14 +60,14 @@ impl Dependency {
     pub fn manifest(&self, features: &Features, job: &Job) -> Result<PathBuf> {
         let (Self { name, source, lock_file }, named) = (self, json!(features.named));
         let line = format!("{name} = {{ {source}, default-features = {}, features = {named} }}", features.defaults);
-        let folder = write(job.work_folder.join("workspaces").join(name), "warpsmith-gpu-build", &line)?;
+        let folder = write(folder(job).join(name), "warpsmith-gpu-build", &line)?;
         fs::write(folder.join("Cargo.lock"), lock_file).map_err(error::io("write", &folder))?;
         Ok(folder.join("Cargo.toml"))
     }
 }
 
 /// Turns a lock file's `source`, such as `git+URL?tag=v1#COMMIT`, into a manifest's keys.
-fn source_keys(locked: &str) -> String {
+pub fn source_keys(locked: &str) -> String {
     let key = |name: &str, value: &str| format!(", {name} = {}", json!(value));
     let Some(git) = locked.strip_prefix("git+").and_then(|git| git.split('#').next()) else {
         return if locked == CRATES_IO {

@@ -1,0 +1,5 @@
+use warpsmith_build::CudaBuilder;
+
+fn main() {
+    warpsmith_build::compile(CudaBuilder::new("src"));
+}
