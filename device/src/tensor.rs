@@ -9,7 +9,8 @@
 //! | Wait for it | [`copy::wait`] and a block barrier | [`Pipeline`], over [`Barrier`]s |
 //! | Multiply | [`mma`]: a warp, from registers | [`wgmma`]: four warps, straight from the tiles |
 //!
-//! A [`Schedule`] deals the result's tiles to blocks. Shared memory is addressed as PTX does it, in 32 bits.
+//! A [`Schedule`] deals the result's tiles to blocks, and a [`Consumer`] is a whole main loop for `sm_90a`. Shared
+//! memory is addressed as PTX does it, in 32 bits.
 
 // On the host, every `ptx!` is the same panic: it leaves its operands unused and whatever follows it unreachable. These
 // lints still apply when the crate is checked for the GPU.
@@ -31,6 +32,7 @@ macro_rules! ptx {
 
 mod barrier;
 pub mod cluster;
+mod consumer;
 pub mod copy;
 pub mod format;
 mod index;
@@ -45,6 +47,7 @@ pub mod tma;
 pub mod wgmma;
 
 pub use barrier::Barrier;
+pub use consumer::Consumer;
 pub use format::Format;
 pub use index::{afresh, multiply_high, rank};
 pub use outbox::Outbox;

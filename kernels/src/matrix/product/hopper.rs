@@ -9,15 +9,13 @@ use super::deal::Job;
 use super::sink::{Epilogue, Sink};
 use super::split::Ranges;
 use super::{Product, Side};
-use crate::matrix::tensor::add_squares;
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::shared::dynamic_shared_mem;
 use cuda_std::thread;
-use warpsmith_device::tensor::format::{Bf16, F16, F64, HalfSplit, Kind, Split, Tf32};
-use warpsmith_device::tensor::mma::{self, Fragment};
+use warpsmith_device::tensor::format::{Bf16, F16, F64, HalfSplit, Split, Tf32};
 use warpsmith_device::tensor::{
-    Format, LINE_BYTES, Outbox, Pipeline, Square, Stage, TILE_ALIGNMENT, TensorMap, Tile, lane, shared_address,
+    Consumer, Format, LINE_BYTES, Outbox, Pipeline, Square, Stage, TILE_ALIGNMENT, TensorMap, lane, shared_address,
     tile_memory, tma, uniform_warp, wgmma,
 };
 use warpsmith_device::{Number, grid, kernel, unroll};
@@ -94,10 +92,9 @@ pub unsafe fn product_hopper<F: Format, const SQUARES: usize>(
     #[grid_constant] ring: &Ring,
     ranges: *const u32,
 ) {
+    let sink = Sink::blending(product, c, parts);
     // SAFETY: the caller keeps the same rules.
-    unsafe {
-        run::<F, SQUARES>([[a_map, a_edge], [b_map, b_edge]], c_map, &Sink::blending(product, c, parts), ring, ranges)
-    }
+    unsafe { run::<F, SQUARES>([[a_map, a_edge], [b_map, b_edge]], c_map, &sink, ring, ranges) }
 }
 
 /// The threads that the registers let a multiprocessor hold, for tiles of so many squares.
@@ -135,100 +132,99 @@ unsafe fn run<F: Format, const SQUARES: usize>(
         maps.as_flattened().iter().for_each(|map| map.prefetch());
     }
 
-    // SAFETY: the outboxes and the pipeline share out the ring's memory; the pipeline guards every use of a stage; the
-    // registers given up cover those taken; and the caller vouches for the maps and the pointers.
-    unsafe {
-        let start = memory + ring.groups * Outbox::BYTES;
-        let mut pipeline = Pipeline::new(start, ring.stages, ring.stage_bytes(), 4 * ring.groups, blocks);
-        let begin = || {
-            grid::wait_for_earlier_kernels();
-            let ranges = Ranges::read::<F>(ranges);
-            (
-                ranges,
-                if !F::SUMS_OUTSIDE {
-                    1
-                } else if ranges.is_some() {
-                    2
-                } else {
-                    4
-                },
-            )
-        };
-        if warp < PRODUCERS {
-            if is_crowded {
-                wgmma::shrink_registers::<56>();
-            }
-            if lane() == 0 {
-                // A split's maps count in halves, whichever its form.
-                let (line, mut turn) = (if F::SUMS_OUTSIDE { HalfSplit::LINE } else { F::LINE }, warp);
-                pipeline.skip(warp);
-                for job in product.deal.jobs(blocks) {
+    let start = memory + ring.groups * Outbox::BYTES;
+    // SAFETY: the pipeline has the rest of the ring's memory, and in a cluster the producers retire a lap of it.
+    let mut pipeline = unsafe { Pipeline::new(start, ring.stages, ring.stage_bytes(), 4 * ring.groups, blocks) };
+    // Gives the ranges, and the stages in a step.
+    let begin = || {
+        // SAFETY: every thread that touches global memory begins first, and the kernel takes no slice.
+        unsafe { grid::wait_for_earlier_kernels() };
+        // SAFETY: the caller vouches for the ranges.
+        let ranges = unsafe { Ranges::read::<F>(ranges) };
+        let split_step = if ranges.is_some() { 2 } else { 4 };
+        (ranges, if F::SUMS_OUTSIDE { split_step } else { 1 })
+    };
+    if warp < PRODUCERS {
+        if is_crowded {
+            // SAFETY: the producers need no more.
+            unsafe { wgmma::shrink_registers::<56>() };
+        }
+        if lane() == 0 {
+            // A split's maps count in halves, whichever its form.
+            let (line, mut turn) = (if F::SUMS_OUTSIDE { HalfSplit::LINE } else { F::LINE }, warp);
+            pipeline.skip(warp);
+            for job in product.deal.jobs(blocks) {
+                unroll(1);
+                let ([top, left], (_, lines)) = ([0, 1].map(|i| job.corner[i] as u32 + within[i]), begin());
+                let a = Strip::new::<F>((maps[0], &product.a), top, ring.rows(), shares[0]);
+                let b = Strip::new::<F>((maps[1], &product.b), left, ring.columns, shares[1]);
+                while turn < job.steps * lines {
                     unroll(1);
-                    let ([top, left], (_, lines)) = ([0, 1].map(|i| job.corner[i] as u32 + within[i]), begin());
-                    let a = Strip::new::<F>((maps[0], &product.a), top, ring.rows(), shares[0]);
-                    let b = Strip::new::<F>((maps[1], &product.b), left, ring.columns, shares[1]);
-                    while turn < job.steps * lines {
-                        unroll(1);
-                        let stage = pipeline.acquire_for((a.present + b.present) * LINE_BYTES);
-                        let from = [(job.first * lines + turn) * line, job.batch as u32];
-                        a.load(from, stage);
-                        b.load(from, Stage { address: stage.address + ring.rows() * LINE_BYTES, ..stage });
-                        pipeline.skip(PRODUCERS - 1);
-                        turn += PRODUCERS;
-                    }
-                    turn -= job.steps * lines;
-                }
-                while blocks > 1 && turn < ring.stages {
-                    unroll(1);
-                    pipeline.retire();
+                    let stage = pipeline.acquire_for((a.present + b.present) * LINE_BYTES);
+                    let from = [(job.first * lines + turn) * line, job.batch as u32];
+                    // SAFETY: the stage is acquired for both strips, and the caller vouches for the boxes.
+                    unsafe { a.load(from, stage) };
+                    // SAFETY: as above.
+                    unsafe { b.load(from, Stage { address: stage.address + ring.rows() * LINE_BYTES, ..stage }) };
                     pipeline.skip(PRODUCERS - 1);
                     turn += PRODUCERS;
                 }
+                turn -= job.steps * lines;
             }
-        } else {
-            if is_crowded {
-                wgmma::grow_registers::<224>();
-            }
-            let (group, (ranges, lines_in_step)) = (warp / 4 - 1, begin());
-            grid::admit_next_kernel();
-            let mut outbox = Outbox::at(memory + group * Outbox::BYTES);
-            let staging = dynamic_shared_mem::<u8>().add((memory - shared_address() + group * Outbox::BYTES) as usize);
-            let (within, lines) = ([within[0] + group * wgmma::ROWS, within[1]], [group * wgmma::ROWS, ring.rows()]);
-            let mut sums = [[F::Sum::ZERO; 8]; SQUARES];
-            for job in product.deal.jobs(blocks) {
+            while blocks > 1 && turn < ring.stages {
                 unroll(1);
-                let job = Job { corner: [0, 1].map(|i| job.corner[i] + within[i] as usize), ..job };
-                let mut reader = Reader { pipeline: &mut pipeline, steps: job.steps * lines_in_step, lines };
-                let k_major = [product.a.is_k_major(), product.b.is_k_major()];
-                if const { matches!(F::KIND, Kind::F64) } {
-                    for_orders!(k_major, |A, B| reader.multiply_by_warp::<F, SQUARES, A, B>(&mut sums));
-                } else if let Some(ranges) = ranges {
-                    // No other format has ranges, but without the test each would compile this loop.
-                    if const { F::SUMS_OUTSIDE } {
-                        reader.multiply_split::<HalfSplit, SQUARES>(as_f32(&mut sums));
-                    }
-                    ranges.unscale(
-                        as_f32(&mut sums),
-                        product,
-                        job.batch,
-                        [job.corner[0] + warp as usize % 4 * 16, job.corner[1]],
-                    );
-                } else {
-                    reader.multiply::<F, SQUARES>(as_f32(&mut sums), k_major);
+                pipeline.retire();
+                pipeline.skip(PRODUCERS - 1);
+                turn += PRODUCERS;
+            }
+        }
+    } else {
+        if is_crowded {
+            // SAFETY: the producers give up as many as the consumers take.
+            unsafe { wgmma::grow_registers::<224>() };
+        }
+        let (group, (ranges, lines_in_step)) = (warp / 4 - 1, begin());
+        grid::admit_next_kernel();
+        // SAFETY: each warpgroup has its own, below the pipeline.
+        let mut outbox = unsafe { Outbox::at(memory + group * Outbox::BYTES) };
+        let staging =
+            dynamic_shared_mem::<u8>().wrapping_add((memory - shared_address() + group * Outbox::BYTES) as usize);
+        let (within, lines) = ([within[0] + group * wgmma::ROWS, within[1]], [group * wgmma::ROWS, ring.rows()]);
+        let mut sums = [[F::Sum::ZERO; 8]; SQUARES];
+        for job in product.deal.jobs(blocks) {
+            unroll(1);
+            let job = Job { corner: [0, 1].map(|i| job.corner[i] + within[i] as usize), ..job };
+            let k_major = [product.a.is_k_major(), product.b.is_k_major()];
+            let steps = job.steps * lines_in_step;
+            // SAFETY: the producers fill as many stages for this job, and the host packs what a format cannot read.
+            let consumer = unsafe { Consumer::<F, SQUARES>::new(&mut pipeline, steps, lines, k_major) };
+            if let Some(ranges) = ranges {
+                // No other format has ranges, but without the test each would compile this loop.
+                if const { F::SUMS_OUTSIDE } {
+                    consumer.multiply_split::<HalfSplit>(as_f32(&mut sums));
                 }
-                if let Some(part) = job.part {
-                    sink.spill(&sums, [within[0] + warp % 4 * 16, within[1]], sink.part(part));
-                } else if const { size_of::<F::Element>() == 2 } && ring.boxes != 0 {
-                    store_boxes(sink, &sums, job, (&mut outbox, c_map));
-                } else {
-                    match size_of::<F::Sum>() {
-                        4 => store_elements::<F, SQUARES, 32>(sink, &sums, job, staging.cast()),
-                        _ => store_elements::<F, SQUARES, 16>(sink, &sums, job, staging.cast()),
-                    }
+                let corner = [job.corner[0] + warp as usize % 4 * 16, job.corner[1]];
+                // SAFETY: the ranges are this product's, and the batch is one of its own.
+                unsafe { ranges.unscale(as_f32(&mut sums), product, job.batch, corner) };
+            } else {
+                consumer.multiply(&mut sums);
+            }
+            if let Some(part) = job.part {
+                // SAFETY: the part holds the cluster's whole tile, in aligned rows.
+                unsafe { sink.spill(&sums, [within[0] + warp % 4 * 16, within[1]], sink.part(part)) };
+            } else if const { size_of::<F::Element>() == 2 } && ring.boxes != 0 {
+                // SAFETY: the caller vouches for the map, and the stores are waited for below.
+                unsafe { store_boxes(sink, &sums, job, (&mut outbox, c_map)) };
+            } else {
+                match size_of::<F::Sum>() {
+                    // SAFETY: the staging is the warpgroup's idle outbox, which holds so many columns of these sums.
+                    4 => unsafe { store_elements::<F, SQUARES, 32>(sink, &sums, job, staging.cast()) },
+                    // SAFETY: as above.
+                    _ => unsafe { store_elements::<F, SQUARES, 16>(sink, &sums, job, staging.cast()) },
                 }
             }
-            tma::wait_for_stores::<0>();
         }
+        tma::wait_for_stores::<0>();
     }
 }
 
@@ -279,132 +275,7 @@ impl<'a> Strip<'a> {
     }
 }
 
-/// A consumer warpgroup's view of a job's stages.
-struct Reader<'a> {
-    pipeline: &'a mut Pipeline,
-    steps: u32,
-    /// Where in a stage its lines of `a`, and those of `b`, start.
-    lines: [u32; 2],
-}
-
-impl Reader<'_> {
-    /// Sets `sums` to the product of the stages, whose operands run along K or not.
-    #[inline(always)]
-    unsafe fn multiply<F: Format, const N: usize>(&mut self, sums: &mut [Square<f32>; N], k_major: [bool; 2]) {
-        // SAFETY: the host packs whatever a format cannot read.
-        unsafe {
-            if F::SUMS_OUTSIDE {
-                self.multiply_split::<F, N>(sums)
-            } else if const { size_of::<F::Element>() == 4 } {
-                if k_major[0] { self.queue::<F, N, true, true>(sums) } else { self.multiply_turned(sums) }
-            } else {
-                for_orders!(k_major, |A, B| self.queue::<F, N, A, B>(sums))
-            }
-        }
-    }
-
-    /// One stage's product is always queued behind another's, so the tensor cores never wait for this loop.
-    #[inline(always)]
-    unsafe fn queue<F: Format, const N: usize, const A: bool, const B: bool>(&mut self, sums: &mut [Square<f32>; N]) {
-        // The first step is not peeled: the assemblers of CUDA 12.0 to 12.4 take a quarter of a second for each
-        // `wgmma`.
-        let mut running = None;
-        for step in 0..self.steps {
-            unroll(1);
-            let stage = self.pipeline.wait();
-            let (a, b) = self.tiles::<F, A, B>(stage);
-            // SAFETY: a stage is read only between its wait and its release, and `sums` only after the finish.
-            unsafe { wgmma::start_squares(sums, a, b, step == 0) };
-            wgmma::wait::<1>();
-            running.replace(stage).into_iter().for_each(|last| self.pipeline.release_after_wgmma(last));
-        }
-        wgmma::finish_squares(sums);
-        running.into_iter().for_each(|last| self.pipeline.release_after_wgmma(last));
-    }
-
-    /// Half of a stage's `a` goes into registers while the other half is multiplied.
-    #[inline(always)]
-    unsafe fn multiply_turned<const N: usize>(&mut self, sums: &mut [Square<f32>; N]) {
-        let mut running = None;
-        for step in 0..self.steps {
-            unroll(1);
-            let stage = self.pipeline.wait();
-            let (a, b) = self.tiles(stage);
-            // SAFETY: the stage is held, and each wait leaves only the other half running.
-            unsafe {
-                wgmma::start_turned(sums, (a, b), 0, step == 0);
-                wgmma::wait::<1>();
-                running.replace(stage).into_iter().for_each(|last| self.pipeline.release(last));
-                wgmma::start_turned(sums, (a, b), 1, false);
-                wgmma::wait::<1>();
-            }
-        }
-        wgmma::finish_squares(sums);
-        running.into_iter().for_each(|last| self.pipeline.release(last));
-    }
-
-    /// Adds each stage's product on the CUDA cores, while the tensor cores make the next. The stages come in pairs.
-    #[inline(always)]
-    unsafe fn multiply_split<F: Format, const N: usize>(&mut self, sums: &mut [Square<f32>; N]) {
-        let [mut even, mut odd] = [[[0.0; 8]; N]; 2];
-        *sums = even;
-        for _ in 0..self.steps / 2 {
-            unroll(1);
-            let stages = [&mut even, &mut odd].map(|parts| {
-                let stage = self.pipeline.wait();
-                let (a, b) = self.tiles::<F, true, true>(stage);
-                // SAFETY: the stage is held, and nothing touches the parts before they have been waited for.
-                unsafe { wgmma::start_squares(parts, a, b, true) };
-                stage
-            });
-            wgmma::wait_for::<1, N>(&mut even);
-            self.pipeline.release_after_wgmma(stages[0]);
-            add_squares(sums, &even);
-            // Naming the sums keeps those additions ahead of the wait.
-            wgmma::wait_for::<1, N>(sums);
-            wgmma::finish_squares(&mut odd);
-            self.pipeline.release_after_wgmma(stages[1]);
-            add_squares(sums, &odd);
-        }
-    }
-
-    /// `wgmma` has no `f64`, so each warp reads its own fragments.
-    #[inline(always)]
-    unsafe fn multiply_by_warp<F: Format, const N: usize, const A: bool, const B: bool>(
-        &mut self,
-        sums: &mut [Square<F::Sum>; N],
-    ) {
-        *sums = [[F::Sum::ZERO; 8]; N];
-        for _ in 0..self.steps {
-            unroll(1);
-            let stage = self.pipeline.wait();
-            let (a, b) = self.tiles::<F, A, B>(stage);
-            let a = a.skip(thread::thread_idx_x() % wgmma::THREADS / 32 * 16);
-            for steps in [[0, 1], [2, 3]] {
-                unroll(0);
-                // SAFETY: the stage is held, and its tiles have these rows and columns.
-                unsafe {
-                    let rows = steps.map(|step| Fragment::load(a, 0, step));
-                    for (index, square) in (0..).zip(sums.iter_mut()) {
-                        mma::multiply_two::<F, true>(
-                            square,
-                            rows,
-                            steps.map(|step| Fragment::load(b, 16 * index, step)),
-                        );
-                    }
-                }
-            }
-            self.pipeline.release(stage);
-        }
-    }
-
-    #[inline(always)]
-    fn tiles<F: Format, const A: bool, const B: bool>(&self, stage: Stage) -> (Tile<F, A>, Tile<F, B>) {
-        (Tile::at(stage.address).skip(self.lines[0]), Tile::at(stage.address).skip(self.lines[1]))
-    }
-}
-
-/// The sums of any format but `f64`, as what they are.
+/// A split's sums, as what they are.
 #[inline(always)]
 fn as_f32<S: Number, const N: usize>(sums: &mut [Square<S>; N]) -> &mut [Square<f32>; N] {
     bytemuck::cast_mut(sums)
@@ -459,13 +330,13 @@ unsafe fn store_elements<F: Format, const N: usize, const COLUMNS: u32>(
         let mut window = sink.window(job.batch, [job.corner[0], job.corner[1] + COLUMNS as usize * current]);
         let [rows, columns] = sink.product.as_stored([wgmma::ROWS, 16 * (N - count * current) as u32]);
         window.room = [window.room[0].min(rows), window.room[1].min(columns)];
-        // SAFETY: the chunk fits an outbox, and barriers part its writes from its reads.
-        unsafe {
-            sink.drain::<{ wgmma::ROWS }, COLUMNS, { wgmma::THREADS }>(staging, window, |to| {
-                sink.spill(&squares[..count], [rank / 32 * 16, 0], to);
-                wgmma::sync();
-            });
-        }
+        let stage = |to| {
+            // SAFETY: the staging holds the chunk, in aligned rows.
+            unsafe { sink.spill(&squares[..count], [rank / 32 * 16, 0], to) };
+            wgmma::sync();
+        };
+        // SAFETY: the whole warpgroup is here, and the barrier below parts these reads from the next chunk's writes.
+        unsafe { sink.drain::<{ wgmma::ROWS }, COLUMNS, { wgmma::THREADS }>(staging, window, stage) };
         wgmma::sync();
     }
 }
