@@ -3,15 +3,21 @@
 //! Where there are too few lines to fill the GPU, each is cut into parts. The parts' sums then form a matrix of their
 //! own, with a row for each part, which is summed down its columns.
 
+use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::thread;
 use warpsmith_device::grid::{self, Stride};
-use warpsmith_device::matrix::Layout;
+use warpsmith_device::matrix::{Layout, Matrix};
 use warpsmith_device::warp::{self, Source};
 use warpsmith_device::{Number, Output, block, kernel, pack, unroll};
 
 /// The rows that a thread of [`sum_rows`] works on at once. They share each load of the weights.
 pub const ROWS: usize = 4;
+
+/// The widest access, as a type: a slice of these is known to be aligned for it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+struct Pack([u32; 4]);
 
 /// `sums[part][row]` is that part of the row, times `weights` if `WEIGHTED`. The grid's y axis counts the parts.
 ///
@@ -29,33 +35,30 @@ pub unsafe fn sum_rows<T: Number, S: Number + From<T>, const N: usize, const WEI
     sums: Output<S>,
 ) {
     let (width, height, part) = (thread::block_dim_x(), thread::block_dim_y() as usize, thread::block_idx_y() as usize);
-    let share = |len| {
-        Stride::new(
-            part * width as usize + thread::thread_idx_x() as usize,
-            len,
-            (width * thread::grid_dim_y()) as usize,
-        )
-    };
+    let place = part * width as usize + thread::thread_idx_x() as usize;
+    let share = |len| Stride::new(place, len, (width * thread::grid_dim_y()) as usize);
     let aligned = rows_align::<T, N>(matrix, layout) && (!WEIGHTED || pack::is_aligned::<T, N>(weights.as_ptr()));
     let packed = if aligned { layout.columns / N * N } else { 0 };
+    // Empty rows may start beyond the slice.
+    let stride = if layout.columns == 0 { 0 } else { layout.stride };
 
     let mut top = thread::block_idx_x() as usize * height * ROWS;
     while top < layout.rows {
         let first = top + thread::thread_idx_y() as usize * ROWS;
         // A thread past the last row reads that one again, and drops the result.
-        let rows: [_; ROWS] =
-            from_fn(|i| matrix.as_ptr().wrapping_add((first + i).min(layout.rows - 1) * layout.stride));
+        let rows = from_fn(|i| &matrix[(first + i).min(layout.rows - 1) * stride..][..layout.columns]);
         let mut totals = [S::ZERO; ROWS];
-        // SAFETY: the columns are within the rows and the weights, and packs are used only where all are aligned.
-        unsafe {
+        if packed > 0 {
+            let (rows, weights) =
+                (rows.map(|row| packs(row, packed / N)), WEIGHTED.then(|| packs(weights, packed / N)));
             for index in share(packed / N) {
                 unroll(2);
-                add_columns::<T, S, N, WEIGHTED>(&mut totals, &rows, weights, index * N);
+                add_columns::<T, S, N, _>(&mut totals, &rows, weights, index);
             }
-            for index in share(layout.columns - packed) {
-                unroll(1);
-                add_columns::<T, S, 1, WEIGHTED>(&mut totals, &rows, weights, packed + index);
-            }
+        }
+        for index in share(layout.columns - packed) {
+            unroll(1);
+            add_columns::<T, S, 1, _>(&mut totals, &rows, WEIGHTED.then_some(weights), packed + index);
         }
         let add = |a: [S; ROWS], b: [S; ROWS]| from_fn(|i| a[i].plus(b[i]));
         if height == 1 {
@@ -67,25 +70,23 @@ pub unsafe fn sum_rows<T: Number, S: Number + From<T>, const N: usize, const WEI
         }
         for (i, &total) in totals.iter().enumerate() {
             if first + i < layout.rows && thread::thread_idx_x() == 0 {
-                // SAFETY: the caller has a slot for each row of each part.
-                unsafe { sums.set_unchecked(part * layout.rows + first + i, total) };
+                sums.set(part * layout.rows + first + i, total);
             }
         }
         top += thread::grid_dim_x() as usize * height * ROWS;
     }
 }
 
+/// Adds the `N` columns that make up each row's unit at `index`.
 #[inline(always)]
-unsafe fn add_columns<T: Number, S: Number + From<T>, const N: usize, const WEIGHTED: bool>(
+fn add_columns<T: Number, S: Number + From<T>, const N: usize, Unit: Pod>(
     totals: &mut [S; ROWS],
-    rows: &[*const T; ROWS],
-    weights: &[T],
-    column: usize,
+    rows: &[&[Unit]; ROWS],
+    weights: Option<&[Unit]>,
+    index: usize,
 ) {
-    // SAFETY: the caller vouches for the bounds and the alignment.
-    let (packs, weights): ([[T; N]; ROWS], Option<[T; N]>) = unsafe {
-        (from_fn(|i| pack::load(rows[i].add(column))), WEIGHTED.then(|| pack::load(weights.as_ptr().add(column))))
-    };
+    let read = |units: &[Unit]| bytemuck::cast::<Unit, [T; N]>(units[index]);
+    let (packs, weights) = (rows.map(read), weights.map(read));
     for (total, pack) in totals.iter_mut().zip(&packs) {
         *total = (0..N).fold(*total, |total, lane| accumulate(total, pack[lane], weights.map(|weights| weights[lane])));
     }
@@ -108,39 +109,42 @@ pub unsafe fn sum_columns<T: Number, S: Number + From<T>, const N: usize, const 
     parts: usize,
 ) {
     let Some(part) = grid::rows(parts).next() else { return };
-    let packed = if rows_align::<T, N>(matrix, layout) { layout.columns / N * N } else { 0 };
-    let rows = Stride::new(part, layout.rows, parts);
-    // SAFETY: the caller vouches for the slices, and packs are used only where every row is aligned.
-    unsafe {
-        let sums = Output::from_raw_parts(sums.as_ptr().add(part * layout.columns), layout.columns);
-        for index in grid::indices(packed / N) {
-            add_rows::<T, S, N, WEIGHTED>((matrix, layout), weights, rows.clone(), sums, index * N);
+    let weights = WEIGHTED.then(|| &weights[..layout.rows]);
+    let (mut packed, rows) = (0, Stride::new(part, layout.rows, parts));
+    let store = |column: usize, total| sums.set(part * layout.columns + column, total);
+    if rows_align::<T, N>(matrix, layout) {
+        let layout = Layout { columns: layout.columns / N, stride: layout.stride / N, ..layout };
+        let matrix = Matrix::input(packs(matrix, matrix.len() / N), layout);
+        add_rows::<T, S, N, _>((matrix, 0), weights, rows.clone(), store);
+        packed = layout.columns * N;
+    }
+    add_rows::<T, S, 1, _>((Matrix::input(matrix, layout), packed), weights, rows, store);
+}
+
+/// Sums down those `rows`, from the column `first` on, of a matrix whose units are `N` elements.
+#[inline(always)]
+fn add_rows<T: Number, S: Number + From<T>, const N: usize, Unit: Pod>(
+    (matrix, first): (Matrix<&[Unit]>, usize),
+    weights: Option<&[T]>,
+    rows: Stride,
+    store: impl Fn(usize, S),
+) {
+    for column in Stride::new(first + grid::index(), matrix.columns(), grid::threads()) {
+        let mut totals = [S::ZERO; N];
+        for row in rows.clone() {
+            // Unrolled, the loop takes more registers and has no more loads in flight.
+            unroll(1);
+            let pack: [T; N] = bytemuck::cast(matrix.get(row, column));
+            totals = from_fn(|lane| accumulate(totals[lane], pack[lane], weights.map(|weights| weights[row])));
         }
-        for index in grid::indices(layout.columns - packed) {
-            add_rows::<T, S, 1, WEIGHTED>((matrix, layout), weights, rows.clone(), sums, packed + index);
-        }
+        (0..N).for_each(|lane| store(column * N + lane, totals[lane]));
     }
 }
 
+/// The first `count` packs of some `elements`. Panics unless they are there, and aligned.
 #[inline(always)]
-unsafe fn add_rows<T: Number, S: Number + From<T>, const N: usize, const WEIGHTED: bool>(
-    (matrix, layout): (&[T], Layout),
-    weights: &[T],
-    rows: Stride,
-    sums: Output<S>,
-    column: usize,
-) {
-    let mut totals = [S::ZERO; N];
-    // SAFETY: the caller vouches for the bounds and the alignment.
-    unsafe {
-        for row in rows {
-            unroll(4);
-            let pack: [T; N] = pack::load(matrix.as_ptr().add(layout.offset(row, column)));
-            let weight = WEIGHTED.then(|| *weights.get_unchecked(row));
-            totals = from_fn(|lane| accumulate(totals[lane], pack[lane], weight));
-        }
-        (0..N).for_each(|lane| sums.set_unchecked(column + lane, totals[lane]));
-    }
+fn packs<T: Pod>(elements: &[T], count: usize) -> &[Pack] {
+    &bytemuck::cast_slice(&elements[..count * pack::lanes::<T>()])[..count]
 }
 
 #[inline(always)]
