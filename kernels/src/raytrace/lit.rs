@@ -11,7 +11,7 @@ use super::walk::Tree;
 use super::{Sphere, offset, pixel};
 use cuda_std::GpuFloat;
 use warpsmith_device::matrix::{Layout, Matrix};
-use warpsmith_device::{Output, grid, kernel, unroll};
+use warpsmith_device::{Output, fast, grid, kernel, unroll};
 
 /// The brightness of a highlight, as a share of its lamp's.
 const HIGHLIGHT: f32 = 0.3;
@@ -202,10 +202,5 @@ fn to_srgb(light: f32) -> f32 {
 /// The GPU's two instructions are within a thousandth of an 8-bit level of a CPU's `powf`.
 #[inline(always)]
 fn power(base: f32, exponent: f32) -> f32 {
-    if cfg!(target_os = "cuda") {
-        // SAFETY: the instruction is defined for every number.
-        GpuFloat::exp2(unsafe { cuda_std::intrinsics::fast_log2f(base) } * exponent)
-    } else {
-        GpuFloat::powf(base, exponent)
-    }
+    if cfg!(target_os = "cuda") { GpuFloat::exp2(fast::log2(base) * exponent) } else { GpuFloat::powf(base, exponent) }
 }

@@ -28,10 +28,9 @@ impl<'a> Tree<'a> {
     fn climb(&self, mut at: u32, slabs: &Slabs, reach: f32) -> u32 {
         while at as usize != self.nodes.len() - 1 {
             // SAFETY: every node but the last has a parent.
-            let (parent, children) = unsafe {
-                let parent = *self.parents.get_unchecked(at as usize);
-                (parent, self.nodes.get_unchecked(parent as usize))
-            };
+            let parent = unsafe { *self.parents.get_unchecked(at as usize) };
+            // SAFETY: a parent is a node.
+            let children = unsafe { self.nodes.get_unchecked(parent as usize) };
             let crossing = slabs.cross(children, reach);
             let [[near, _], [_, far]] =
                 [children.map(|child| child.link), crossing.met].map(|links| crossing.order(links));

@@ -19,8 +19,7 @@ const COUNTERS: u32 = 256 * warp::SIZE;
 pub unsafe fn histogram<const ITEMS: usize>(input: &[u8], counts: Output<u64>) {
     let tally = Tally::new(256);
     // As words, the bytes stay packed in their registers until each is needed.
-    // SAFETY: any four bytes are a `u32`.
-    let (head, words, tail) = unsafe { input.align_to::<u32>() };
+    let (head, words, tail) = bytemuck::pod_align_to::<u8, u32>(input);
     skeleton::for_each::<ITEMS, _>(words, |word| word.to_le_bytes().iter().for_each(|&byte| tally.count(byte.into())));
     for ends in [head, tail].iter() {
         warpsmith_device::grid::indices(ends.len()).for_each(|index| tally.count(ends[index].into()));

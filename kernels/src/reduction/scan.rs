@@ -47,20 +47,19 @@ pub unsafe fn scan<T: Element, const N: usize, const ITEMS: usize>(
         warp_total = scan_run(pack, warp_total, exclusive != 0);
     }
     // SAFETY: the caller vouches for the posts.
-    let before = unsafe { before_warp(warp_total, Posts { words: posts, value: PhantomData }, tile) };
+    let before = before_warp(warp_total, unsafe { Posts::new(posts) });
 
     for (item, pack) in packs.iter().enumerate() {
         unroll(0);
         let totals: [T; N] = from_fn(|lane| before.plus(pack[lane]));
-        // SAFETY: a whole warp's runs are in bounds and aligned, and any other's elements are checked.
-        unsafe {
-            if whole {
-                output.set_pack(first(item), totals);
-            } else {
-                for (lane, &total) in totals.iter().enumerate() {
-                    if first(item) + lane < input.len() {
-                        output.set_unchecked(first(item) + lane, total);
-                    }
+        if whole {
+            // SAFETY: the warp's runs are in bounds and aligned.
+            unsafe { output.set_pack(first(item), totals) };
+        } else {
+            for (lane, &total) in totals.iter().enumerate() {
+                if first(item) + lane < input.len() {
+                    // SAFETY: the output is as long as the input.
+                    unsafe { output.set_unchecked(first(item) + lane, total) };
                 }
             }
         }
@@ -92,7 +91,7 @@ fn scan_run<T: Element, const N: usize>(pack: &mut [T; N], carry: T, exclusive: 
 
 /// The sum of everything before this warp's runs, in this tile and in all the earlier ones.
 #[inline(always)]
-unsafe fn before_warp<T: Element>(warp_total: T, posts: Posts<T>, tile: usize) -> T {
+fn before_warp<T: Element>(warp_total: T, posts: Posts<T>) -> T {
     let totals = shared![T; warp::SIZE as usize];
     let [lane, index] = [warp::lane(), warp::index() % warp::SIZE].map(|place| place as usize);
     if lane == 0 {
@@ -103,8 +102,7 @@ unsafe fn before_warp<T: Element>(warp_total: T, posts: Posts<T>, tile: usize) -
         let mine = if (lane as u32) < block::threads() / warp::SIZE { totals.get(lane) } else { T::ZERO };
         let through = warp::scan(mine, T::plus);
         let (below, tile_total) = (warp::shuffle(through, Source::Up(1)), warp::shuffle(through, Source::Lane(31)));
-        // SAFETY: the caller vouches for the posts, which a grid of one block does not touch.
-        let earlier = if thread::grid_dim_x() > 1 { unsafe { posts.exchange(tile, tile_total) } } else { T::ZERO };
+        let earlier = posts.exchange(tile_total);
         totals.set(lane, if lane == 0 { earlier } else { earlier.plus(below) });
     }
     block::sync();
@@ -129,52 +127,62 @@ const PREFIX: u32 = 2;
 #[derive(Clone, Copy)]
 struct Posts<T> {
     words: Output<u64>,
+    /// This block's.
+    tile: usize,
     value: PhantomData<T>,
 }
 
 impl<T: Element> Posts<T> {
+    /// # Safety
+    /// Unless the grid is one block, `words` must be [`post_words`] for each.
+    #[inline(always)]
+    unsafe fn new(words: Output<u64>) -> Self {
+        Self { words, tile: thread::block_idx_x() as usize, value: PhantomData }
+    }
+
     /// Posts this tile's `total`, and gives the sum of the tiles before it. One whole warp calls it.
     ///
     /// Blocks start in the order of their indices, so every tile waited for is running or done.
     #[inline(always)]
-    unsafe fn exchange(self, tile: usize, total: T) -> T {
-        let (lane, mut earlier, mut nearest) = (warp::lane(), T::ZERO, tile as isize - 1);
-        // SAFETY: only the posts of this tile and of earlier ones are touched.
-        unsafe {
-            self.post(tile, OWN, total);
-            'search: loop {
-                let read = |window: usize| match usize::try_from(nearest - (window * 32) as isize - lane as isize) {
-                    Ok(other) => self.read(other),
-                    Err(_) => (PREFIX, T::ZERO),
-                };
-                for (state, value) in from_fn::<_, WINDOWS, _>(read) {
-                    unroll(0);
-                    let (missing, complete) = (warp::ballot(state == EMPTY), warp::ballot(state == PREFIX));
-                    if missing.trailing_zeros() < complete.trailing_zeros() {
-                        continue 'search;
-                    }
-                    let counts = lane <= complete.trailing_zeros();
-                    earlier = earlier.plus(warp::reduce(if counts { value } else { T::ZERO }, T::plus));
-                    if complete != 0 {
-                        break 'search;
-                    }
-                    nearest -= warp::SIZE as isize;
-                }
-            }
-            self.post(tile, PREFIX, earlier.plus(total));
+    fn exchange(self, total: T) -> T {
+        if thread::grid_dim_x() <= 1 {
+            return T::ZERO;
         }
+        let (lane, mut earlier, mut nearest) = (warp::lane(), T::ZERO, self.tile as isize - 1);
+        self.post(OWN, total);
+        'search: loop {
+            let read = |window: usize| match usize::try_from(nearest - (window * 32) as isize - lane as isize) {
+                // SAFETY: an earlier tile is one of the grid.
+                Ok(other) => unsafe { self.read(other) },
+                Err(_) => (PREFIX, T::ZERO),
+            };
+            for (state, value) in from_fn::<_, WINDOWS, _>(read) {
+                unroll(0);
+                let (missing, complete) = (warp::ballot(state == EMPTY), warp::ballot(state == PREFIX));
+                if missing.trailing_zeros() < complete.trailing_zeros() {
+                    continue 'search;
+                }
+                let counts = lane <= complete.trailing_zeros();
+                earlier = earlier.plus(warp::reduce(if counts { value } else { T::ZERO }, T::plus));
+                if complete != 0 {
+                    break 'search;
+                }
+                nearest -= warp::SIZE as isize;
+            }
+        }
+        self.post(PREFIX, earlier.plus(total));
         earlier
     }
 
     #[inline(always)]
-    unsafe fn post(self, tile: usize, state: u32, value: T) {
+    fn post(self, state: u32, value: T) {
         let halves: &[u32] = bytemuck::must_cast_slice(core::slice::from_ref(&value));
         if warp::lane() != 0 {
             return;
         }
         for (word, &half) in halves.iter().enumerate() {
-            // SAFETY: the caller names a tile of the grid.
-            unsafe { atomic::store(self.word(tile, word), u64::from(state) << 32 | u64::from(half)) };
+            // SAFETY: every block has its words.
+            unsafe { atomic::store(self.word(self.tile, word), u64::from(state) << 32 | u64::from(half)) };
         }
     }
 

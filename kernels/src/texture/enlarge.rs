@@ -79,13 +79,13 @@ impl<T: Sample<Float = f32>, const C: usize> Strip<[T; C]> {
             unroll(1);
             let weights = self.down.between().weights;
             let pixels: [_; COLUMNS] = from_fn(|i| blend_down::<T, C>([upper[i], lower[i]], weights));
-            // SAFETY: the caller vouches for the bounds and the alignment.
-            unsafe {
-                if self.is_aligned && self.columns as usize == COLUMNS {
-                    pack::store(self.next, pixels);
-                } else {
-                    (0..COLUMNS).filter(|&i| i < self.columns as usize).for_each(|i| *self.next.add(i) = pixels[i]);
-                }
+            if self.is_aligned && self.columns as usize == COLUMNS {
+                // SAFETY: the caller vouches for the row, and for its alignment.
+                unsafe { pack::store(self.next, pixels) };
+            } else {
+                let columns = (0..COLUMNS).filter(|&i| i < self.columns as usize);
+                // SAFETY: the caller vouches for these columns of the row.
+                columns.for_each(|i| unsafe { *self.next.add(i) = pixels[i] });
             }
             (self.next, self.rows) = (self.next.wrapping_byte_add(self.stride), self.rows - 1);
             if self.down.advance() | (self.rows == 0) {

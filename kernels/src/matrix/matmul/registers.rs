@@ -57,7 +57,7 @@ const LANES: [usize; 2] = [4, 8];
 /// The most rows or columns that a thread has.
 pub(in crate::matrix) const MOST: usize = 16;
 
-/// A thread's totals, and the operands on their way to them.
+/// A thread's totals, and the operands on their way to them. Only [`multiply`] makes one, so the block has its stages.
 struct Pipeline<T: Factor, const TILING: usize> {
     a: Panel<T, TILING, 0>,
     b: Panel<T, TILING, 1>,
@@ -69,6 +69,9 @@ struct Pipeline<T: Factor, const TILING: usize> {
 }
 
 /// This thread's part of the block's tile of A · B.
+///
+/// # Safety
+/// The operands must be `k` deep, and the block have the tiling's threads and [`Tiling::shared_totals`].
 #[inline(always)]
 pub(in crate::matrix) unsafe fn multiply<T: Factor, const TILING: usize>(
     a: Panel<T, TILING, 0>,
@@ -80,12 +83,12 @@ pub(in crate::matrix) unsafe fn multiply<T: Factor, const TILING: usize>(
     let (stages, short) = (k.div_ceil(depth), if k == 0 { 0 } else { (k - 1) % depth + 1 });
     let regular = a.is_regular(short) && b.is_regular(short);
     let mut pipeline = Pipeline { a, b, stage: 0, fragments: Zeroable::zeroed(), totals: Zeroable::zeroed() };
-    // SAFETY: exactly K steps are fetched, and with no checks only if both operands are regular.
-    unsafe {
-        pipeline.a.fetch::<false>(short);
-        pipeline.b.fetch::<false>(short);
-        if regular { pipeline.run::<true>(stages) } else { pipeline.run::<false>(stages) }
-    }
+    // SAFETY: the operands are at least so deep.
+    unsafe { pipeline.a.fetch::<false>(short) };
+    // SAFETY: as above.
+    unsafe { pipeline.b.fetch::<false>(short) };
+    // SAFETY: the other stages make up exactly K steps, and go unchecked only if both operands are regular.
+    unsafe { if regular { pipeline.run::<true>(stages) } else { pipeline.run::<false>(stages) } };
     pipeline.totals
 }
 
@@ -95,14 +98,13 @@ impl<T: Factor, const TILING: usize> Pipeline<T, TILING> {
     /// Multiplies `stages` pairs of panels, of which the first is already fetched.
     #[inline(always)]
     unsafe fn run<const REGULAR: bool>(&mut self, stages: usize) {
-        // SAFETY: each stage fetches the one after the next, if there is one.
-        unsafe {
-            self.advance::<REGULAR>(stages > 1);
-            self.load_fragments(0);
-            for later in (0..stages).rev() {
-                unroll(1);
-                self.multiply_stage::<REGULAR>(later > 1);
-            }
+        // SAFETY: the second stage is fetched only if there is one.
+        unsafe { self.advance::<REGULAR>(stages > 1) };
+        self.load_fragments(0);
+        for later in (0..stages).rev() {
+            unroll(1);
+            // SAFETY: each stage fetches the one after the next, if there is one.
+            unsafe { self.multiply_stage::<REGULAR>(later > 1) };
         }
     }
 
@@ -110,15 +112,16 @@ impl<T: Factor, const TILING: usize> Pipeline<T, TILING> {
     #[inline(always)]
     unsafe fn advance<const REGULAR: bool>(&mut self, more: bool) {
         self.stage = Self::TILING.stage() as u32 - self.stage;
-        // SAFETY: every thread left the other stage before the last barrier, and the caller knows what remains.
-        unsafe {
-            self.a.publish(Shared::dynamic(), self.panel(0));
-            self.b.publish(Shared::dynamic(), self.panel(1));
-            // Here, and not at the top of the loop, the assembler cannot sink the loads toward their use.
-            if more {
-                self.a.fetch::<REGULAR>(Self::TILING.depth);
-                self.b.fetch::<REGULAR>(Self::TILING.depth);
-            }
+        // SAFETY: the stage has this panel, and every thread left it before the last barrier.
+        unsafe { self.a.publish(Shared::dynamic(), self.panel(0)) };
+        // SAFETY: as above.
+        unsafe { self.b.publish(Shared::dynamic(), self.panel(1)) };
+        // Here, and not at the top of the loop, the assembler cannot sink the loads toward their use.
+        if more {
+            // SAFETY: the caller knows what remains.
+            unsafe { self.a.fetch::<REGULAR>(Self::TILING.depth) };
+            // SAFETY: as above.
+            unsafe { self.b.fetch::<REGULAR>(Self::TILING.depth) };
         }
         block::sync();
     }
@@ -129,11 +132,12 @@ impl<T: Factor, const TILING: usize> Pipeline<T, TILING> {
         self.stage as usize + axis * Self::TILING.depth * panel::pitch(Self::TILING.block[0])
     }
 
+    /// Loads the fragments at `k` of the present stage, counting round to its start.
     #[inline(always)]
-    unsafe fn load_fragments(&mut self, k: usize) {
+    fn load_fragments(&mut self, k: usize) {
         for axis in 0..2 {
             let line = self.panel(axis)
-                + k * panel::pitch(Self::TILING.block[axis])
+                + k % Self::TILING.depth * panel::pitch(Self::TILING.block[axis])
                 + first_of(Self::TILING, self.a.rank)[axis];
             for quad in 0..Self::TILING.thread[axis] / QUAD {
                 // SAFETY: the quad is within the panel, and aligned.
@@ -148,14 +152,12 @@ impl<T: Factor, const TILING: usize> Pipeline<T, TILING> {
         for k in 0..depth {
             unroll(0);
             let [a, b] = self.fragments;
-            // SAFETY: the panels were fetched, and this is the stage's last read.
-            unsafe {
-                // The barrier comes one step early, so that the last multiplications hide the next stage's first loads.
-                if k == depth - 1 {
-                    self.advance::<REGULAR>(more);
-                }
-                self.load_fragments((k + 1) % depth);
+            // The barrier comes one step early, so that the last multiplications hide the next stage's first loads.
+            if k == depth - 1 {
+                // SAFETY: the stage has been read for the last time, and the caller knows what remains.
+                unsafe { self.advance::<REGULAR>(more) };
             }
+            self.load_fragments(k + 1);
             for i in 0..rows {
                 for j in 0..columns {
                     // Back and forth, so that each multiply-add reuses an operand of the one before.

@@ -139,27 +139,30 @@ unsafe fn run<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, 
     let ([down, across], rank) = (tiling.squares, thread::thread_idx_x() % tiling.threads());
     let corner = [rank / 32 / tiling.warps[1] * 16 * down as u32, rank / 32 % tiling.warps[1] * 16 * across as u32];
     let staging = dynamic_shared_mem::<u8>().cast::<F::Sum>();
-    // SAFETY: the caller vouches for the matrices, and barriers part the stages' use from the staging's.
-    unsafe {
-        for job in product.deal.jobs(1) {
-            unroll(1);
-            grid::wait_for_earlier_kernels();
-            let sums = multiply::<F, ROWS, COLUMNS, DEPTH, SM_90>(operands, product, job, corner);
-            let spill = |to| {
-                (0..down).for_each(|i| sink.spill(&sums[i][..across], [corner[0] + 16 * i as u32, corner[1]], to));
-            };
-            if let Some(part) = job.part {
-                spill(sink.part(part));
-            } else {
-                block::sync();
-                let (window, stage) = (sink.window(job.batch, job.corner), |to| (spill(to), block::sync()).1);
-                match const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>().threads() } {
-                    128 => sink.drain::<ROWS, COLUMNS, 128>(staging, window, stage),
-                    _ => sink.drain::<ROWS, COLUMNS, 256>(staging, window, stage),
-                }
-            }
+    for job in product.deal.jobs(1) {
+        unroll(1);
+        // SAFETY: no job touches global memory before this, and the kernel takes no slice.
+        unsafe { grid::wait_for_earlier_kernels() };
+        // SAFETY: the caller vouches for the matrices, and barriers part the stages' use from the staging's.
+        let sums = unsafe { multiply::<F, ROWS, COLUMNS, DEPTH, SM_90>(operands, product, job, corner) };
+        let spill = |to| {
+            let corner = |i: usize| [corner[0] + 16 * i as u32, corner[1]];
+            // SAFETY: both a part and the staging hold a whole tile, in aligned rows.
+            (0..down).for_each(|i| unsafe { sink.spill(&sums[i][..across], corner(i), to) });
+        };
+        if let Some(part) = job.part {
+            spill(sink.part(part));
+        } else {
             block::sync();
+            let (window, stage) = (sink.window(job.batch, job.corner), |to| (spill(to), block::sync()).1);
+            match const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>().threads() } {
+                // SAFETY: the whole block is here, and the tiling has room for the staging.
+                128 => unsafe { sink.drain::<ROWS, COLUMNS, 128>(staging, window, stage) },
+                // SAFETY: as above.
+                _ => unsafe { sink.drain::<ROWS, COLUMNS, 256>(staging, window, stage) },
+            }
         }
+        block::sync();
     }
 }
 
@@ -194,17 +197,18 @@ unsafe fn multiply<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: 
             block::sync();
             pairs = left_of(*k, first_k(step), DEPTH).div_ceil(2 * F::STEP);
         }
-        // SAFETY: a stage is full after the barrier, and the one that is filled was last read before it.
-        unsafe {
-            if ahead < job.steps {
-                let (first, (to_a, to_b)) = (first_k(ahead), panels(filling));
-                let present = |lines| [lines, left_of(*k, first, DEPTH)];
-                to_a.fill(corners[0].wrapping_add(first * along[0]), a.stride, present(lines[0]), tiling.threads());
-                to_b.fill(corners[1].wrapping_add(first * along[1]), b.stride, present(lines[1]), tiling.threads());
-            }
-            copy::commit();
-            add::<F, ROWS, COLUMNS, DEPTH, SM_90>(&mut sums, panels(full), orders, corner, pairs);
+        if ahead < job.steps {
+            let (first, (to_a, to_b)) = (first_k(ahead), panels(filling));
+            let present = |lines| [lines, left_of(*k, first, DEPTH)];
+            let from = |side: usize| corners[side].wrapping_add(first * along[side]);
+            // SAFETY: what is present is within the matrix, and the stage was last read before the barrier.
+            unsafe { to_a.fill(from(0), a.stride, present(lines[0]), tiling.threads()) };
+            // SAFETY: as above.
+            unsafe { to_b.fill(from(1), b.stride, present(lines[1]), tiling.threads()) };
         }
+        copy::commit();
+        // SAFETY: there are pairs only after the barrier, which leaves the stage full.
+        unsafe { add::<F, ROWS, COLUMNS, DEPTH, SM_90>(&mut sums, panels(full), orders, corner, pairs) };
         filling = full;
     }
     sums
@@ -219,9 +223,9 @@ unsafe fn add<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, 
     corner: [u32; 2],
     pairs: u32,
 ) {
-    // SAFETY: the caller holds the panels.
-    let add_pair = |sums: &mut _, panels, pairs| unsafe {
-        add_pair::<F, ROWS, COLUMNS, DEPTH, SM_90>(sums, panels, corner, pairs)
+    let add_pair = |sums: &mut _, panels, pairs| {
+        // SAFETY: the caller holds the panels, and every call below keeps within their depth.
+        unsafe { add_pair::<F, ROWS, COLUMNS, DEPTH, SM_90>(sums, panels, corner, pairs) }
     };
     if F::SUMS_OUTSIDE && pairs > 0 {
         // A split's step is a pair of high parts and a pair of low ones.
@@ -250,14 +254,14 @@ unsafe fn add_pair<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: 
     pairs: [u32; 2],
 ) {
     let [down, across] = const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>().squares };
-    // SAFETY: the caller holds the panels, which have these lines.
-    unsafe {
-        let first = a.fragments(top, pairs[0]);
-        let rows = [first, if down > 1 { a.fragments(top + 16, pairs[0]) } else { first }];
-        #[allow(clippy::needless_range_loop)] // It is the inner of two indices.
-        for j in 0..across {
-            let columns = b.fragments(left + 16 * j as u32, pairs[1]);
-            (0..down).for_each(|i| mma::multiply_two::<F, SM_90>(&mut sums[i][j], rows[i], columns));
-        }
+    // SAFETY: the caller holds the panels, and `a` has the warp's rows.
+    let first = unsafe { a.fragments(top, pairs[0]) };
+    // SAFETY: as above.
+    let rows = [first, if down > 1 { unsafe { a.fragments(top + 16, pairs[0]) } } else { first }];
+    #[allow(clippy::needless_range_loop)] // It is the inner of two indices.
+    for j in 0..across {
+        // SAFETY: and `b` has its columns.
+        let columns = unsafe { b.fragments(left + 16 * j as u32, pairs[1]) };
+        (0..down).for_each(|i| mma::multiply_two::<F, SM_90>(&mut sums[i][j], rows[i], columns));
     }
 }

@@ -47,36 +47,38 @@ unsafe fn run<A: Arithmetic>(sink: &Sink<A, impl Epilogue<A::Total>>, columns: D
     let (first, len) = (sink.part(0).0, deal.tile[0] * deal.tile[1]);
     let inside = places.map(|(row, column)| row < rows.min(window.room[0]) && column < window.room[1]);
 
-    // SAFETY: the caller vouches for the parts; a barrier parts the writes of `partial` from its reads; and each
-    // element of C has one thread.
-    unsafe {
-        grid::wait_for_earlier_kernels();
-        grid::admit_next_kernel();
-        let (mut sums, mut part) = ([A::Total::ZERO; ITEMS], parts.start + y);
-        while part < parts.end {
-            unroll(1);
-            // All the loads of several parts go ahead of their additions.
-            let values: [[_; ITEMS]; 4] = from_fn(|i| {
-                let part = part + i as u32 * down;
-                let (exists, start) = (part < parts.end, first.wrapping_add((part * len) as usize));
-                from_fn(|item| if exists & inside[item] { *start.add(index(item) as usize) } else { Number::ZERO })
-            });
-            sums = values.iter().fold(sums, |sums, values| from_fn(|item| sums[item].plus(values[item])));
-            part += 4 * down;
+    // SAFETY: nothing above touches global memory, and the kernel takes no slice.
+    unsafe { grid::wait_for_earlier_kernels() };
+    grid::admit_next_kernel();
+    let (mut sums, mut part) = ([A::Total::ZERO; ITEMS], parts.start + y);
+    while part < parts.end {
+        unroll(1);
+        // All the loads of several parts go ahead of their additions.
+        let values: [[_; ITEMS]; 4] = from_fn(|i| {
+            let part = part + i as u32 * down;
+            let (exists, start) = (part < parts.end, first.wrapping_add((part * len) as usize));
+            let is_read = |item: usize| exists & inside[item];
+            // SAFETY: the caller vouches for the parts, and only what is inside one is read.
+            from_fn(|item| if is_read(item) { unsafe { *start.add(index(item) as usize) } } else { Number::ZERO })
+        });
+        sums = values.iter().fold(sums, |sums, values| from_fn(|item| sums[item].plus(values[item])));
+        part += 4 * down;
+    }
+    if down > 1 {
+        let partial = shared![[A::Total; ITEMS]; THREADS as usize];
+        // SAFETY: the block has a place for each of its threads.
+        unsafe { partial.set_unchecked((y * across + x) as usize, sums) };
+        block::sync();
+        for other in (1..down).filter(|_| y == 0) {
+            // SAFETY: as above, and the barrier follows every write.
+            let values = unsafe { partial.get_unchecked((other * across + x) as usize) };
+            sums = from_fn(|item| sums[item].plus(values[item]));
         }
-        if down > 1 {
-            let partial = shared![[A::Total; ITEMS]; THREADS as usize];
-            partial.set_unchecked((y * across + x) as usize, sums);
-            block::sync();
-            for other in (1..down).filter(|_| y == 0) {
-                let values = partial.get_unchecked((other * across + x) as usize);
-                sums = from_fn(|item| sums[item].plus(values[item]));
-            }
-        }
-        for (item, &(row, column)) in places.iter().enumerate() {
-            if inside[item] && y == 0 {
-                sink.put(window, [row, column], sums[item]);
-            }
+    }
+    for (item, &(row, column)) in places.iter().enumerate() {
+        if inside[item] && y == 0 {
+            // SAFETY: the element is in the window's room, and only this thread has it.
+            unsafe { sink.put(window, [row, column], sums[item]) };
         }
     }
 }

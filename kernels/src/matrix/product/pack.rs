@@ -45,19 +45,18 @@ pub unsafe fn matmul_pack_rows<Word: Pod, const LANES: usize>(
         Some(block) => (block, b, b_copy, b_packing),
     };
     let index = |item: usize| (block * ITEMS + item as u32) * THREADS + thread::thread_idx_x();
-    // SAFETY: only elements of the source are read, and each pack of the copy has one thread.
-    unsafe {
-        grid::wait_for_earlier_kernels();
-        grid::admit_next_kernel();
-        let packs: [[Word; LANES]; ITEMS as usize] = from_fn(|item| {
-            let (row, pack) = packing.in_row.divide(index(item));
-            let first = from.cast::<Word>().wrapping_add(row as usize * packing.stride + pack as usize * LANES);
-            let left =
-                if index(item) < packing.packs { packing.columns.saturating_sub(pack * LANES as u32) } else { 0 };
-            from_fn(|lane| if (lane as u32) < left { *first.add(lane) } else { Word::zeroed() })
-        });
-        for item in (0..ITEMS as usize).filter(|&item| index(item) < packing.packs) {
-            pack::store(to.cast::<Word>().add(index(item) as usize * LANES), packs[item]);
-        }
+    // SAFETY: nothing above touches global memory, and the kernel takes no slice.
+    unsafe { grid::wait_for_earlier_kernels() };
+    grid::admit_next_kernel();
+    let packs: [[Word; LANES]; ITEMS as usize] = from_fn(|item| {
+        let (row, pack) = packing.in_row.divide(index(item));
+        let first = from.cast::<Word>().wrapping_add(row as usize * packing.stride + pack as usize * LANES);
+        let left = if index(item) < packing.packs { packing.columns.saturating_sub(pack * LANES as u32) } else { 0 };
+        // SAFETY: only elements of the source are read.
+        from_fn(|lane| if (lane as u32) < left { unsafe { *first.add(lane) } } else { Word::zeroed() })
+    });
+    for item in (0..ITEMS as usize).filter(|&item| index(item) < packing.packs) {
+        // SAFETY: the copy has this pack, which is aligned and has one thread.
+        unsafe { pack::store(to.cast::<Word>().add(index(item) as usize * LANES), packs[item]) };
     }
 }

@@ -48,51 +48,50 @@ pub unsafe fn product_registers<T: Factor, const TILING: usize>(
 #[inline(always)]
 unsafe fn run<T: Factor, const TILING: usize>([a, b]: [*const u8; 2], sink: &Sink<Plain<T>, impl Epilogue<T::Total>>) {
     let (tiling, product) = (const { TILINGS[TILING] }, sink.product);
-    // SAFETY: the caller vouches for the matrices, and barriers part the panels' use of shared memory from the sums'.
-    unsafe {
-        for job in product.deal.jobs(1) {
-            unroll(1);
-            grid::wait_for_earlier_kernels();
-            let first = job.first as usize * tiling.depth;
-            let corner = |side: &Side, start, axis: usize| side.at(start, job.batch, job.corner[axis], first);
-            let Product { a: left, b: right, .. } = product;
-            // No job starts so deep. But the assembler cannot tell, and so it works out the addresses for each job, where
-            // it would otherwise keep those of every order in registers throughout.
-            let me = rank() | (job.first >> 31);
-            let totals = multiply::<T, TILING>(
-                Panel::new(corner(left, a, 0), left.stride, left.is_k_major(), left.lines - job.corner[0], me),
-                Panel::new(corner(right, b, 1), right.stride, right.is_k_major(), right.lines - job.corner[1], me),
-                (product.k - first).min(job.steps as usize * tiling.depth),
-            );
-            block::sync();
+    for job in product.deal.jobs(1) {
+        unroll(1);
+        // SAFETY: no job touches global memory before this, and the kernel takes no slice.
+        unsafe { grid::wait_for_earlier_kernels() };
+        let first = job.first as usize * tiling.depth;
+        let corner = |side: &Side, start, axis: usize| side.at(start, job.batch, job.corner[axis], first);
+        let Product { a: left, b: right, .. } = product;
+        // No job starts so deep. But the assembler cannot tell, and so it works out the addresses for each job, where
+        // it would otherwise keep those of every order in registers throughout.
+        let me = rank() | (job.first >> 31);
+        let a = Panel::new(corner(left, a, 0), left.stride, left.is_k_major(), left.lines - job.corner[0], me);
+        let b = Panel::new(corner(right, b, 1), right.stride, right.is_k_major(), right.lines - job.corner[1], me);
+        let depth = (product.k - first).min(job.steps as usize * tiling.depth);
+        // SAFETY: the job lies within the caller's matrices, and barriers part the stages' use from the staging's.
+        let totals = unsafe { multiply::<T, TILING>(a, b, depth) };
+        block::sync();
 
-            let rank = rank();
-            let [row, column] = first_of(tiling, rank);
-            let staging = dynamic_shared_mem::<u8>().cast::<T::Total>().add((rank / 32 * PIECE[0] * PITCH) as usize);
-            let across = tiling.thread[1] / QUAD;
-            for piece in 0..tiling.thread[0] / QUAD * across {
-                unroll(1);
-                let [top, left] = [row + spread(0, piece / across * QUAD), column + spread(1, piece % across * QUAD)];
-                let within = [top % PIECE[0] as usize, left % PIECE[1] as usize];
-                let (to, pitch) = match job.part.map(|part| sink.part(part)) {
-                    Some((start, pitch)) => (start.add(top * pitch as usize + left), pitch),
-                    None => (staging.add(within[0] * PITCH as usize + within[1]), PITCH),
-                };
-                for (i, &quad) in select(&totals, tiling, piece).iter().enumerate() {
-                    pack::store(to.add(i * pitch as usize), quad);
-                }
-                if job.part.is_none() {
-                    let corner = [job.corner[0] + top - within[0], job.corner[1] + left - within[1]];
-                    warp::sync();
-                    sink.drain_stored::<{ PIECE[0] }, { PIECE[1] }, 32>(
-                        (staging, PITCH),
-                        sink.window(job.batch, corner),
-                    );
-                    warp::sync();
-                }
+        let rank = rank();
+        let [row, column] = first_of(tiling, rank);
+        let staging =
+            dynamic_shared_mem::<u8>().cast::<T::Total>().wrapping_add((rank / 32 * PIECE[0] * PITCH) as usize);
+        let across = tiling.thread[1] / QUAD;
+        for piece in 0..tiling.thread[0] / QUAD * across {
+            unroll(1);
+            let [top, left] = [row + spread(0, piece / across * QUAD), column + spread(1, piece % across * QUAD)];
+            let within = [top % PIECE[0] as usize, left % PIECE[1] as usize];
+            let (to, pitch) = match job.part.map(|part| sink.part(part)) {
+                Some((start, pitch)) => (start.wrapping_add(top * pitch as usize + left), pitch),
+                None => (staging.wrapping_add(within[0] * PITCH as usize + within[1]), PITCH),
+            };
+            for (i, &quad) in select(&totals, tiling, piece).iter().enumerate() {
+                // SAFETY: the quad is this thread's own place in the part or in its warp's staging, and is aligned.
+                unsafe { pack::store(to.add(i * pitch as usize), quad) };
             }
-            block::sync();
+            if job.part.is_none() {
+                let corner = [job.corner[0] + top - within[0], job.corner[1] + left - within[1]];
+                warp::sync();
+                let window = sink.window(job.batch, corner);
+                // SAFETY: the warp has staged the whole piece, which no other warp has.
+                unsafe { sink.drain_stored::<{ PIECE[0] }, { PIECE[1] }, 32>((staging, PITCH), window) };
+                warp::sync();
+            }
         }
+        block::sync();
     }
 }
 

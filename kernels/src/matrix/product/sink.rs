@@ -119,13 +119,6 @@ impl<A: Arithmetic, E: Epilogue<A::Total>> Sink<'_, A, E> {
         (self.parts.wrapping_add((part * rows * columns) as usize), afresh(columns))
     }
 
-    /// Finishes the element of C at `place`, whose address is `at`.
-    #[inline(always)]
-    unsafe fn finish(&self, at: *mut A::Stored, place: [usize; 2], sum: A::Total, reads_c: bool) {
-        // SAFETY: the caller vouches for the element.
-        unsafe { *at = A::round(self.epilogue.apply(sum, place, reads_c.then(|| A::read(*at)))) };
-    }
-
     /// Finishes one element.
     ///
     /// # Safety
@@ -142,8 +135,9 @@ impl<A: Arithmetic, E: Epilogue<A::Total>> Sink<'_, A, E> {
     pub unsafe fn put_at(&self, window: Window, ([row, column], offset): ([u32; 2], usize), sum: A::Total) {
         let [top, left] = window.corner;
         let at = self.c.wrapping_add(top * self.product.c_stride + left).wrapping_add(offset);
+        let (place, reads_c) = ([top + row as usize, left + column as usize], self.epilogue.reads_c());
         // SAFETY: the caller vouches for the element.
-        unsafe { self.finish(at, [top + row as usize, left + column as usize], sum, self.epilogue.reads_c()) };
+        unsafe { *at = A::round(self.epilogue.apply(sum, place, reads_c.then(|| A::read(*at)))) };
     }
 
     /// Finishes the sums of `ROWS` lines of `a` and `COLUMNS` of `b`, as far as the window reaches. `stage` must write
@@ -160,17 +154,16 @@ impl<A: Arithmetic, E: Epilogue<A::Total>> Sink<'_, A, E> {
         window: Window,
         stage: impl Fn((*mut A::Total, u32)),
     ) {
-        // SAFETY: the caller keeps the same rules.
-        unsafe {
-            // With these pitches, a spill meets no bank conflict.
-            if self.product.swapped == 0 {
-                stage((staging, COLUMNS + 8));
-                self.drain_stored::<ROWS, COLUMNS, THREADS>((staging, COLUMNS + 8), window);
-            } else {
-                let staged = (staging, ROWS + 16 / size_of::<A::Total>() as u32);
-                stage(staged);
-                self.drain_stored::<COLUMNS, ROWS, THREADS>(staged, window);
-            }
+        // With these pitches, a spill meets no bank conflict.
+        if self.product.swapped == 0 {
+            stage((staging, COLUMNS + 8));
+            // SAFETY: the sums are staged, and the caller vouches for the rest.
+            unsafe { self.drain_stored::<ROWS, COLUMNS, THREADS>((staging, COLUMNS + 8), window) };
+        } else {
+            let staged = (staging, ROWS + 16 / size_of::<A::Total>() as u32);
+            stage(staged);
+            // SAFETY: as above.
+            unsafe { self.drain_stored::<COLUMNS, ROWS, THREADS>(staged, window) };
         }
     }
 
@@ -190,38 +183,42 @@ impl<A: Arithmetic, E: Epilogue<A::Total>> Sink<'_, A, E> {
         let mut to = self.c.wrapping_add(left + column as usize).wrapping_byte_add((top + row as usize) * row_bytes);
         let mut from = staged.wrapping_add((row * pitch + column) as usize);
         let place = |row: u32| [top + row as usize, left + column as usize];
-        // SAFETY: the rows are within the staged sums and within C, and each element has one thread.
-        unsafe {
-            while !self.epilogue.reads_c() && row + (TOGETHER as u32 - 1) * step < rows {
-                unroll(1);
-                let sums: [_; TOGETHER] = from_fn(|i| *from.add(i * (step * pitch) as usize));
-                for (i, &sum) in (0..).zip(&sums) {
-                    self.finish(to.byte_add((i * step) as usize * row_bytes), place(row + i * step), sum, false);
-                }
-                let rows = TOGETHER as u32 * step;
-                (row, from, to) = (
-                    row + rows,
-                    from.wrapping_add((rows * pitch) as usize),
-                    to.wrapping_byte_add(rows as usize * row_bytes),
-                );
+        while !self.epilogue.reads_c() && row + (TOGETHER as u32 - 1) * step < rows {
+            unroll(1);
+            // SAFETY: these rows are staged.
+            let sums: [_; TOGETHER] = from_fn(|i| unsafe { *from.add(i * (step * pitch) as usize) });
+            for (i, &sum) in (0..).zip(&sums) {
+                let at = to.wrapping_byte_add((i * step) as usize * row_bytes);
+                // SAFETY: the row is in the window's room, where each element has one thread.
+                unsafe { *at = A::round(self.epilogue.apply(sum, place(row + i * step), None)) };
             }
-            while row < rows {
-                unroll(1);
-                // The loads of C go together, ahead of the stores that might overlap them for all the compiler knows.
-                let exists = |i: usize| row + i as u32 * step < rows;
-                let at = |i: usize| to.wrapping_byte_add(i * step as usize * row_bytes);
-                let old: [_; 4] =
-                    from_fn(|i| if self.epilogue.reads_c() & exists(i) { *at(i) } else { Zeroable::zeroed() });
-                for (i, &old) in old.iter().enumerate() {
-                    unroll(0);
-                    if exists(i) {
-                        let (sum, old) =
-                            (*from.add(i * (step * pitch) as usize), self.epilogue.reads_c().then(|| A::read(old)));
-                        *at(i) = A::round(self.epilogue.apply(sum, place(row + i as u32 * step), old));
-                    }
+            let rows = TOGETHER as u32 * step;
+            (row, from, to) = (
+                row + rows,
+                from.wrapping_add((rows * pitch) as usize),
+                to.wrapping_byte_add(rows as usize * row_bytes),
+            );
+        }
+        while row < rows {
+            unroll(1);
+            // The loads of C go together, ahead of the stores that might overlap them for all the compiler knows.
+            let exists = |i: usize| row + i as u32 * step < rows;
+            let at = |i: usize| to.wrapping_byte_add(i * step as usize * row_bytes);
+            let old: [_; 4] = from_fn(|i| {
+                // SAFETY: only an element in the window's room is read.
+                if self.epilogue.reads_c() & exists(i) { unsafe { *at(i) } } else { Zeroable::zeroed() }
+            });
+            for (i, &old) in old.iter().enumerate() {
+                unroll(0);
+                if exists(i) {
+                    // SAFETY: the row is staged.
+                    let sum = unsafe { *from.add(i * (step * pitch) as usize) };
+                    let old = self.epilogue.reads_c().then(|| A::read(old));
+                    // SAFETY: the row is in the window's room, where each element has one thread.
+                    unsafe { *at(i) = A::round(self.epilogue.apply(sum, place(row + i as u32 * step), old)) };
                 }
-                (row, from, to) = (row + 4 * step, from.wrapping_add((4 * step * pitch) as usize), at(4));
             }
+            (row, from, to) = (row + 4 * step, from.wrapping_add((4 * step * pitch) as usize), at(4));
         }
     }
 
@@ -236,15 +233,14 @@ impl<A: Arithmetic, E: Epilogue<A::Total>> Sink<'_, A, E> {
         let [row, column] = self.product.as_stored([corner[0] + lane / 4, corner[1] + lane % 4 * 2]);
         let (first, pitch) = (to.wrapping_add((row * pitch + column) as usize), pitch as usize);
         let pairs = squares.as_flattened().as_chunks::<2>().0.iter().enumerate();
-        // SAFETY: the caller vouches for the copy, and each lane has its own places in it.
-        unsafe {
-            if self.product.swapped == 0 {
-                pairs.for_each(|(i, &pair)| pack::store(first.add(i % 2 * 8 * pitch + i / 2 * 8), pair));
-            } else {
-                for (i, &[left, right]) in pairs {
-                    let to = first.add(i / 2 * 8 * pitch + i % 2 * 8);
-                    (*to, *to.add(pitch)) = (left, right);
-                }
+        if self.product.swapped == 0 {
+            // SAFETY: the caller vouches for the copy and its alignment, and each lane has its own places in it.
+            pairs.for_each(|(i, &pair)| unsafe { pack::store(first.add(i % 2 * 8 * pitch + i / 2 * 8), pair) });
+        } else {
+            for (i, &[left, right]) in pairs {
+                let to = first.wrapping_add(i / 2 * 8 * pitch + i % 2 * 8);
+                // SAFETY: as above.
+                unsafe { (*to, *to.add(pitch)) = (left, right) };
             }
         }
     }

@@ -46,9 +46,9 @@ impl Ranges {
     #[inline(always)]
     pub unsafe fn unscale(self, squares: &mut [Square<f32>], product: &Product, batch: usize, corner: [usize; 2]) {
         let Product { a, b, batches, .. } = product;
-        // SAFETY: the caller vouches for the scales, and a line beyond the last takes the last one's.
-        let scale = |first: usize, side: &Side, line: usize| unsafe {
-            *self.0.add(first + batch * side.lines + line.min(side.lines - 1))
+        let scale = |first: usize, side: &Side, line: usize| {
+            // SAFETY: the caller vouches for the scales, and a line beyond the last takes the last one's.
+            unsafe { *self.0.add(first + batch * side.lines + line.min(side.lines - 1)) }
         };
         let rows = [0, 8].map(|row| scale(0, a, corner[0] + lane() as usize / 4 + row));
         for (index, sums) in squares.as_flattened_mut().as_chunks_mut::<4>().0.iter_mut().enumerate() {
@@ -70,30 +70,31 @@ pub unsafe fn matmul_range(from: *const u8, side: Side, k: usize, ranges: *mut u
     let (x, y) = (thread::thread_idx_x() as usize % SIDE, thread::thread_idx_y() as usize % SIDE);
     let ([line, slice], top) = (side.as_stored([y, x]), thread::block_idx_x() as usize * SIDE);
     let (batch, found) = (thread::block_idx_y() as usize, shared![[u64; 2]; SIDE * (SIDE + 1)]);
-    // SAFETY: only the operand's elements are read, and each scale has one thread.
-    unsafe {
-        grid::wait_for_earlier_kernels();
-        let (mut greatest, mut exponents) = (0, 0);
-        for from_k in Stride::new(slice, if top + line < side.lines { k } else { 0 }, 16 * SIDE) {
-            unroll(1);
-            let (start, step) = (side.at::<u32>(from, batch, top + line, from_k), side.as_stored([side.stride, 1])[1]);
-            let at = |i: usize| start.add(i * SIDE * step);
-            let sizes: [u32; 16] = from_fn(|i| if from_k + i * SIDE < k { *at(i) & !(1 << 31) } else { 0 });
-            greatest = sizes.into_iter().fold(greatest, u32::max);
-            exponents += u64::from(sizes.into_iter().map(|bits| bits >> 23).sum::<u32>());
+    // SAFETY: nothing above touches global memory, and the kernel takes no slice.
+    unsafe { grid::wait_for_earlier_kernels() };
+    let (mut greatest, mut exponents) = (0, 0);
+    for from_k in Stride::new(slice, if top + line < side.lines { k } else { 0 }, 16 * SIDE) {
+        unroll(1);
+        let (start, step) = (side.at::<u32>(from, batch, top + line, from_k), side.as_stored([side.stride, 1])[1]);
+        let at = |i: usize| start.wrapping_add(i * SIDE * step);
+        // SAFETY: only elements of the line are read.
+        let sizes: [u32; 16] = from_fn(|i| if from_k + i * SIDE < k { unsafe { *at(i) & !(1 << 31) } } else { 0 });
+        greatest = sizes.into_iter().fold(greatest, u32::max);
+        exponents += u64::from(sizes.into_iter().map(|bits| bits >> 23).sum::<u32>());
+    }
+    found.set(line * (SIDE + 1) + slice, [greatest.into(), exponents]);
+    block::sync();
+    if y == 0 && top + x < side.lines {
+        let slices = (0..SIDE).map(|slice| found.get(x * (SIDE + 1) + slice));
+        let [greatest, exponents] = slices.fold([0, 0], |all, one| [all[0].max(one[0]), all[1] + one[1]]);
+        let exponent = if greatest == 0 { BIAS } else { greatest as u32 >> 23 };
+        let is_dense = greatest == 0 || exponents + MOST_SHORTFALL * k as u64 >= u64::from(exponent) * k as u64;
+        if !(is_dense && SCALABLE.contains(&exponent)) {
+            // SAFETY: the ranges start with this word, which the kernel touches only here.
+            unsafe { AtomicU32::from_ptr(ranges) }.store(1, Ordering::Relaxed);
         }
-        found.set_unchecked(line * (SIDE + 1) + slice, [greatest.into(), exponents]);
-        block::sync();
-        if y == 0 && top + x < side.lines {
-            let slices = (0..SIDE).map(|slice| found.get_unchecked(x * (SIDE + 1) + slice));
-            let [greatest, exponents] = slices.fold([0, 0], |all, one| [all[0].max(one[0]), all[1] + one[1]]);
-            let exponent = if greatest == 0 { BIAS } else { greatest as u32 >> 23 };
-            let is_dense = greatest == 0 || exponents + MOST_SHORTFALL * k as u64 >= u64::from(exponent) * k as u64;
-            if !(is_dense && SCALABLE.contains(&exponent)) {
-                AtomicU32::from_ptr(ranges).store(1, Ordering::Relaxed);
-            }
-            *ranges.add(1 + first + batch * side.lines + top + x) = exponent.wrapping_sub(TOP) << 23;
-        }
+        // SAFETY: the ranges have a scale for each line, and each line has one thread here.
+        unsafe { *ranges.add(1 + first + batch * side.lines + top + x) = exponent.wrapping_sub(TOP) << 23 };
     }
 }
 
@@ -106,35 +107,40 @@ pub unsafe fn matmul_range(from: *const u8, side: Side, k: usize, ranges: *mut u
 #[kernel(max_threads = (SQUARE * SQUARE_BLOCK_ROWS) as u32, min_blocks = 3)]
 pub unsafe fn matmul_split(from: *const u8, side: Side, k: usize, ranges: *const u32, first: usize, to: *mut f32) {
     let batch = thread::block_idx_z() as usize;
-    // SAFETY: only the operand's elements are read, and each place in the copy has one thread.
-    unsafe {
-        grid::wait_for_earlier_kernels();
-        let scales = Ranges::read::<Split>(ranges);
-        for top in grid::block_rows(side.lines.div_ceil(SQUARE)).map(|index| index * SQUARE) {
-            let left = thread::block_idx_x() as usize * SQUARE;
-            let lines = left_of(side.lines, top, SQUARE as u32) as usize;
-            let [rows, columns] = side.as_stored([lines, left_of(k, left, SQUARE as u32) as usize]);
-            let (corner, stride) = (side.at::<f32>(from, batch, top, left).wrapping_add(x()), afresh(side.stride));
-            let values = from_fn(|i| if (y(i) < rows) & (x() < columns) { *corner.add(y(i) * stride) } else { 0.0 });
-            let values = if side.is_k_major() { values } else { turn(values) };
+    // SAFETY: nothing above touches global memory, and the kernel takes no slice.
+    unsafe { grid::wait_for_earlier_kernels() };
+    // SAFETY: the caller vouches for the ranges.
+    let scales = unsafe { Ranges::read::<Split>(ranges) };
+    for top in grid::block_rows(side.lines.div_ceil(SQUARE)).map(|index| index * SQUARE) {
+        let left = thread::block_idx_x() as usize * SQUARE;
+        let lines = left_of(side.lines, top, SQUARE as u32) as usize;
+        let [rows, columns] = side.as_stored([lines, left_of(k, left, SQUARE as u32) as usize]);
+        let (corner, stride) = (side.at::<f32>(from, batch, top, left).wrapping_add(x()), afresh(side.stride));
+        let inside = |i| (y(i) < rows) & (x() < columns);
+        // SAFETY: only the operand's elements are read.
+        let values = from_fn(|i| if inside(i) { unsafe { *corner.add(y(i) * stride) } } else { 0.0 });
+        let values = if side.is_k_major() { values } else { turn(values) };
 
-            let (line, pitch) = (batch * side.lines + top, afresh(2 * k.next_multiple_of(STEP)));
-            let corner = to.add(line * pitch);
-            for (i, &value) in values.iter().enumerate() {
-                unroll(0);
-                match (corner.wrapping_add(y(i) * pitch), scales) {
-                    _ if y(i) >= lines => {}
-                    (to, Some(Ranges(scales))) => {
-                        // The scale is a power of two, whose inverse is a subtraction of exponents.
-                        let scaled =
-                            value * f32::from_bits(((2 * BIAS) << 23) - (*scales.add(first + line + y(i))).to_bits());
-                        let (to, high) = (to.cast::<u16>().add(2 * left + x() + x() / 32 * 32), F16::narrow(scaled));
-                        (*to, *to.add(32)) = (high, F16::narrow(scaled - F16::widen(high)));
-                    }
-                    (to, None) => {
-                        let to = to.add(2 * left + x() + x() / 16 * 16);
-                        (*to, *to.add(16)) = Split::parts(value);
-                    }
+        let (line, pitch) = (batch * side.lines + top, afresh(2 * k.next_multiple_of(STEP)));
+        let corner = to.wrapping_add(line * pitch);
+        for (i, &value) in values.iter().enumerate() {
+            unroll(0);
+            match (corner.wrapping_add(y(i) * pitch), scales) {
+                _ if y(i) >= lines => {}
+                (to, Some(Ranges(scales))) => {
+                    // SAFETY: each of the operand's lines has a scale.
+                    let scale = unsafe { *scales.add(first + line + y(i)) };
+                    // The scale is a power of two, whose inverse is a subtraction of exponents.
+                    let scaled = value * f32::from_bits(((2 * BIAS) << 23) - scale.to_bits());
+                    let (to, high) =
+                        (to.cast::<u16>().wrapping_add(2 * left + x() + x() / 32 * 32), F16::narrow(scaled));
+                    // SAFETY: the copy's line has room for both parts, and each place in it has one thread.
+                    unsafe { (*to, *to.add(32)) = (high, F16::narrow(scaled - F16::widen(high))) };
+                }
+                (to, None) => {
+                    let to = to.wrapping_add(2 * left + x() + x() / 16 * 16);
+                    // SAFETY: as above.
+                    unsafe { (*to, *to.add(16)) = Split::parts(value) };
                 }
             }
         }

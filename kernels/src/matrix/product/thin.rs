@@ -87,20 +87,14 @@ pub unsafe fn product_thin<A: Arithmetic, const COLUMNS: usize>(
     #[grid_constant] product: &Product,
     #[grid_constant] cut: &Cut,
 ) {
+    let sink = &Sink::blending(product, c, parts);
     // SAFETY: the caller keeps the same rules.
-    unsafe {
-        let sink = &Sink::blending(product, c, parts);
-        if COLUMNS == 1 {
-            run::<A, SIDE, 1, 4>([a, b], sink, cut)
-        } else {
-            run::<A, SIDE, COLUMNS, 2>([a, b], sink, cut)
-        }
-    }
+    unsafe { if COLUMNS == 1 { run::<A, 1, 4>([a, b], sink, cut) } else { run::<A, COLUMNS, 2>([a, b], sink, cut) } }
 }
 
-/// A thread has `ROWS × COLUMNS` sums, and loads `AHEAD` elements of each line before it uses any.
+/// A thread has `SIDE × COLUMNS` sums, and loads `AHEAD` elements of each line before it uses any.
 #[inline(always)]
-unsafe fn run<A: Arithmetic, const ROWS: usize, const COLUMNS: usize, const AHEAD: usize>(
+unsafe fn run<A: Arithmetic, const COLUMNS: usize, const AHEAD: usize>(
     [a, b]: [*const u8; 2],
     sink: &Sink<A, impl Epilogue<A::Total>>,
     cut: &Cut,
@@ -120,45 +114,41 @@ unsafe fn run<A: Arithmetic, const ROWS: usize, const COLUMNS: usize, const AHEA
         let has_work = mine < count && rows[0] < height && columns[0] < width;
         let mut remaining = if has_work { (end - first) as i64 - i64::from(slice) } else { 0 };
         let corner = |line| [batch + mine as usize, line, first + slice as usize];
-        let mut a = Lines::<A, ROWS>::new((a, &product.a), corner(top), (rows, height), cut);
+        let mut a = Lines::<A, SIDE>::new((a, &product.a), corner(top), (rows, height), cut);
         let mut b = Lines::<A, COLUMNS>::new((b, &product.b), corner(left), (columns, width), cut);
-        let mut sums = [[A::Total::ZERO; COLUMNS]; ROWS];
-        // SAFETY: the caller vouches for the matrices and the shared memory, and barriers part its writes from its
-        // reads.
-        unsafe {
-            grid::wait_for_earlier_kernels();
-            while remaining > 0 {
-                unroll(1);
-                let near = remaining.min(1 << 30) as u32;
-                let exists = |i: usize| i as u32 * cut.slices.threads < near;
-                let factors: [_; AHEAD] = from_fn(|i| (a.next(exists(i)), b.next(exists(i))));
-                for (left, right) in &factors {
-                    sums = from_fn(|i| from_fn(|j| A::read(left[i]).times_plus(A::read(right[j]), sums[i][j])));
-                }
-                remaining -= i64::from(AHEAD as u32 * cut.slices.threads);
+        let mut sums = [[A::Total::ZERO; COLUMNS]; SIDE];
+        // SAFETY: no job touches global memory before this, and the kernel takes no slice.
+        unsafe { grid::wait_for_earlier_kernels() };
+        while remaining > 0 {
+            unroll(1);
+            let near = remaining.min(1 << 30) as u32;
+            let exists = |i: usize| i as u32 * cut.slices.threads < near;
+            // SAFETY: what exists is within the job's part of K.
+            let factors: [_; AHEAD] = from_fn(|i| unsafe { (a.next(exists(i)), b.next(exists(i))) });
+            for (left, right) in &factors {
+                sums = from_fn(|i| from_fn(|j| A::read(left[i]).times_plus(A::read(right[j]), sums[i][j])));
             }
-
-            // Each slice leaves a plane of sums, in the order of C.
-            let (len, me) = (count * height * width, rank());
-            let (mine, slice) = (cut.products.of(me), cut.slices.of(me));
-            let (rows, columns) = (cut.lines[0].lines(me), cut.lines[1].lines(me));
-            block::sync();
-            for (sums, &row) in sums.iter().zip(&rows) {
-                let start = slice * (len | 1) + (mine * height + row) * width;
-                for (&sum, &column) in sums.iter().zip(&columns) {
-                    if (mine < count) & (row < height) & (column < width) {
-                        *shared.add((start + column) as usize) = sum;
-                    }
-                }
-            }
-            block::sync();
-            finish(
-                sink,
-                (shared, cut.slices.threads),
-                [len, product.as_stored([height, width])[1]],
-                (sink.window(batch, job.corner), job.part),
-            );
+            remaining -= i64::from(AHEAD as u32 * cut.slices.threads);
         }
+
+        // Each slice leaves a plane of sums, in the order of C.
+        let (len, me) = (count * height * width, rank());
+        let (mine, slice) = (cut.products.of(me), cut.slices.of(me));
+        let (rows, columns) = (cut.lines[0].lines(me), cut.lines[1].lines(me));
+        block::sync();
+        for (sums, &row) in sums.iter().zip(&rows) {
+            let start = slice * (len | 1) + (mine * height + row) * width;
+            for (&sum, &column) in sums.iter().zip(&columns) {
+                if (mine < count) & (row < height) & (column < width) {
+                    // SAFETY: the caller vouches for the planes, and each place in them has one thread.
+                    unsafe { *shared.add((start + column) as usize) = sum };
+                }
+            }
+        }
+        block::sync();
+        let (shape, window) = ([len, product.as_stored([height, width])[1]], sink.window(batch, job.corner));
+        // SAFETY: the planes are full, and the tile is this job's.
+        unsafe { finish(sink, (shared, cut.slices.threads), shape, (window, job.part)) };
     }
 }
 
@@ -203,26 +193,28 @@ unsafe fn finish<A: Arithmetic>(
     [len, width]: [u32; 2],
     (window, part): (Window, Option<u32>),
 ) {
-    // SAFETY: each sum is one thread's, and so is its place in C or in the part.
-    unsafe {
-        let is_plain = planes == 1 && part.is_none() && !sink.epilogue.reads_c();
-        if is_plain && width as usize == sink.product.c_stride {
-            each::<4>([len, width], |index, place| sink.put_at(window, (place, index), *first_plane.add(index)));
-        } else if is_plain {
-            each::<4>([len, width], |index, place| sink.put(window, place, *first_plane.add(index)));
-        } else {
-            each::<1>([len, width], |index, place @ [row, column]| {
-                let mut total = A::Total::ZERO;
-                for plane in 0..planes {
-                    unroll(4);
-                    total = total.plus(*first_plane.add(index + (plane * (len | 1)) as usize));
-                }
-                match part.map(|part| sink.part(part)) {
-                    Some((start, pitch)) => *start.add((row * pitch + column) as usize) = total,
-                    None => sink.put(window, place, total),
-                }
-            });
-        }
+    let is_plain = planes == 1 && part.is_none() && !sink.epilogue.reads_c();
+    if is_plain && width as usize == sink.product.c_stride {
+        // SAFETY: each sum in the plane is one thread's, and so is its place in C.
+        each::<4>([len, width], |index, place| unsafe { sink.put_at(window, (place, index), *first_plane.add(index)) });
+    } else if is_plain {
+        // SAFETY: as above.
+        each::<4>([len, width], |index, place| unsafe { sink.put(window, place, *first_plane.add(index)) });
+    } else {
+        each::<1>([len, width], |index, place @ [row, column]| {
+            let mut total = A::Total::ZERO;
+            for plane in 0..planes {
+                unroll(4);
+                // SAFETY: each plane has this sum.
+                total = total.plus(unsafe { *first_plane.add(index + (plane * (len | 1)) as usize) });
+            }
+            match part.map(|part| sink.part(part)) {
+                // SAFETY: the place in the part is this thread's.
+                Some((start, pitch)) => unsafe { *start.add((row * pitch + column) as usize) = total },
+                // SAFETY: and so is the place in C.
+                None => unsafe { sink.put(window, place, total) },
+            }
+        });
     }
 }
 

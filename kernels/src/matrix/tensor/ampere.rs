@@ -42,17 +42,17 @@ pub unsafe fn matmul_ampere<F: Format>(
     let warp = uniform_warp();
     let (down, across) = (warp / 2 * 32, warp % 2 * 64);
     for job in schedule.jobs(1) {
-        // SAFETY: the caller vouches for the matrices, and barriers part the stages' use from the staging areas'.
-        unsafe {
-            let sums = for_orders!(a, b, product::<F>((a_start, &a), (b_start, &b), job, (down, across)));
-            block::sync();
-            let staging = Staging::at(tile_memory() + warp * Staging::BYTES);
-            for (index, patch) in (0..).zip(&sums) {
-                let corner = [job.column * SIDE + across, job.row * SIDE + down + index * 16, job.sheet];
-                destination.write::<F>(c, &staging, core::slice::from_ref(patch), corner);
-            }
-            block::sync();
+        // SAFETY: the caller vouches for the matrices and the stages.
+        let sums = unsafe { for_orders!(a, b, product::<F>((a_start, &a), (b_start, &b), job, (down, across))) };
+        block::sync();
+        // SAFETY: each warp has its own, and barriers part their use from the stages'.
+        let staging = unsafe { Staging::at(tile_memory() + warp * Staging::BYTES) };
+        for (index, patch) in (0..).zip(&sums) {
+            let corner = [job.column * SIDE + across, job.row * SIDE + down + index * 16, job.sheet];
+            // SAFETY: the caller vouches for C, and each patch has one warp.
+            unsafe { destination.write::<F>(c, &staging, core::slice::from_ref(patch), corner) };
         }
+        block::sync();
     }
 }
 
@@ -74,11 +74,10 @@ unsafe fn product<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool>(
     let fetch = |index: u32| {
         if index < job.depth {
             let k = (job.first + index) * F::LINE;
-            // SAFETY: the stage was last read before the barrier that precedes this call.
-            unsafe {
-                copy::fill(tiles(index).0, matrix(a), (job.row * SIDE, k), (SIDE, THREADS));
-                copy::fill(tiles(index).1, matrix(b), (job.column * SIDE, k), (SIDE, THREADS));
-            }
+            // SAFETY: the caller vouches for A, and the stage was last read before the barrier ahead of this call.
+            unsafe { copy::fill(tiles(index).0, matrix(a), (job.row * SIDE, k), (SIDE, THREADS)) };
+            // SAFETY: likewise for B.
+            unsafe { copy::fill(tiles(index).1, matrix(b), (job.column * SIDE, k), (SIDE, THREADS)) };
         }
         copy::commit();
     };
@@ -111,13 +110,10 @@ unsafe fn add_stage<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool>(
 ) {
     for &(a_step, b_step) in F::TERMS {
         unroll(0);
-        // SAFETY: the caller holds the stage, whose tiles have these rows and columns.
-        let (rows, columns): ([_; 2], [_; 4]) = unsafe {
-            (
-                from_fn(|index| Fragment::load(a, top + index as u32 * 16, a_step)),
-                from_fn(|index| Fragment::load(b, index as u32 * 16, b_step)),
-            )
-        };
+        // SAFETY: the caller holds the stage, whose A has these rows.
+        let rows: [_; 2] = from_fn(|index| unsafe { Fragment::load(a, top + index as u32 * 16, a_step) });
+        // SAFETY: and whose B has these columns.
+        let columns: [_; 4] = from_fn(|index| unsafe { Fragment::load(b, index as u32 * 16, b_step) });
         for (patch, &rows) in sums.iter_mut().zip(&rows) {
             for (square, &columns) in patch.iter_mut().zip(&columns) {
                 mma::multiply::<F, false>(square, rows, columns);

@@ -95,56 +95,56 @@ pub unsafe fn matmul_hopper<F: Format, const GROUPS: u32, const PATCHES: usize, 
         b_map.prefetch();
     }
 
-    // SAFETY: the staging areas and the pipeline share out the tiling's memory; the pipeline guards every use of a
-    // stage; the registers given up cover those taken; and the caller vouches for the maps and for `c`.
-    unsafe {
-        let start = memory + tiling.staging_bytes();
-        let mut pipeline = Pipeline::new(start, tiling.stages(), tiling.stage_bytes(), tiling.consumer_warps(), BLOCKS);
-        if warp < 4 {
-            if is_crowded {
-                wgmma::shrink_registers::<40>();
-            }
-            if warp == 0 && lane() == 0 {
-                let share = tiling.columns / BLOCKS;
-                for job in schedule.jobs(BLOCKS) {
-                    let (top, left) = corner(job);
-                    for k in (job.first..job.first + job.depth).map(|tile| tile * F::LINE) {
-                        unroll(1);
-                        let stage = pipeline.acquire();
-                        let b_stage =
-                            Stage { address: stage.address + (tiling.rows + rank * share) * LINE_BYTES, ..stage };
-                        load::<F>((a_map, &a), [k, top, job.batch], tiling.rows, stage, 1);
-                        load::<F>((b_map, &b), [k, left + rank * share, job.batch], share, b_stage, BLOCKS);
-                    }
-                }
-            }
-        } else {
-            if is_crowded {
-                wgmma::grow_registers::<232>();
-            }
-            let warp = warp - 4;
-            let mut staging = Staging::at(memory + warp * Staging::BYTES);
-            let mut sums = [[[F::Sum::ZERO; 8]; 4]; PATCHES];
-            for job in schedule.jobs(BLOCKS) {
-                for_orders!(a, b, consume::<F, PATCHES>(&mut sums, &mut pipeline, job.depth, tiling.rows, warp));
-                let (top, left) = (corner(job).0 + warp * 16, corner(job).1);
-                if size_of::<F::Element>() == 2 && destination.route == Destination::BOXES {
-                    for (index, patch) in (0..).zip(&sums) {
-                        staging.store::<F>(
-                            patch,
-                            F::factor(destination.alpha),
-                            c_map,
-                            [left + index * 64, top, job.sheet],
-                        );
-                    }
-                } else {
-                    destination.write::<F>(c, &staging, &sums, [left, top, job.sheet]);
-                }
-            }
-            tma::wait_for_stores::<0>();
+    let (start, stages) = (memory + tiling.staging_bytes(), tiling.stages());
+    // SAFETY: the pipeline has the rest of the tiling's memory, and every thread finishes it below.
+    let mut pipeline = unsafe { Pipeline::new(start, stages, tiling.stage_bytes(), tiling.consumer_warps(), BLOCKS) };
+    if warp < 4 {
+        if is_crowded {
+            // SAFETY: the producer needs no more.
+            unsafe { wgmma::shrink_registers::<40>() };
         }
-        pipeline.finish();
+        if warp == 0 && lane() == 0 {
+            let share = tiling.columns / BLOCKS;
+            for job in schedule.jobs(BLOCKS) {
+                let (top, left) = corner(job);
+                for k in (job.first..job.first + job.depth).map(|tile| tile * F::LINE) {
+                    unroll(1);
+                    let stage = pipeline.acquire();
+                    let b_stage = Stage { address: stage.address + (tiling.rows + rank * share) * LINE_BYTES, ..stage };
+                    // SAFETY: the stage is acquired, and the caller vouches for the boxes.
+                    unsafe { load::<F>((a_map, &a), [k, top, job.batch], tiling.rows, stage, 1) };
+                    // SAFETY: as above, in every block of the cluster.
+                    unsafe { load::<F>((b_map, &b), [k, left + rank * share, job.batch], share, b_stage, BLOCKS) };
+                }
+            }
+        }
+    } else {
+        if is_crowded {
+            // SAFETY: the producer gives up as many as the consumers take.
+            unsafe { wgmma::grow_registers::<232>() };
+        }
+        let warp = warp - 4;
+        // SAFETY: each warp has its own, below the pipeline.
+        let mut staging = unsafe { Staging::at(memory + warp * Staging::BYTES) };
+        let mut sums = [[[F::Sum::ZERO; 8]; 4]; PATCHES];
+        for job in schedule.jobs(BLOCKS) {
+            // SAFETY: the producer fills these stages with the tiling's tiles, lying as the operands do.
+            unsafe { for_orders!(a, b, consume::<F, PATCHES>(&mut sums, &mut pipeline, job.depth, tiling.rows, warp)) };
+            let (top, left) = (corner(job).0 + warp * 16, corner(job).1);
+            if size_of::<F::Element>() == 2 && destination.route == Destination::BOXES {
+                for (index, patch) in (0..).zip(&sums) {
+                    let corner = [left + index * 64, top, job.sheet];
+                    // SAFETY: the caller vouches for the map, and the stores are waited for below.
+                    unsafe { staging.store::<F>(patch, F::factor(destination.alpha), c_map, corner) };
+                }
+            } else {
+                // SAFETY: the caller vouches for C, and each patch has one warp.
+                unsafe { destination.write::<F>(c, &staging, &sums, [left, top, job.sheet]) };
+            }
+        }
+        tma::wait_for_stores::<0>();
     }
+    pipeline.finish();
 }
 
 /// Asks for `extent` rows of A or columns of B from `first`, a line deep from `k`, for `blocks` blocks.
@@ -157,14 +157,13 @@ unsafe fn load<F: Format>(
     blocks: u32,
 ) {
     let matrix = if operand.batch.stride == 0 { 0 } else { batch };
-    // SAFETY: the boxes make up the `extent` lines that the caller has acquired.
-    unsafe {
-        if operand.is_k_major::<F>() {
-            map.load([k, first, matrix], to.address, to.filled, blocks);
-        } else {
-            for square in (0..extent / F::LINE).map(|index| index * F::LINE) {
-                map.load([first + square, k, matrix], to.address + square * LINE_BYTES, to.filled, blocks);
-            }
+    if operand.is_k_major::<F>() {
+        // SAFETY: the box is the `extent` lines that the caller has acquired.
+        unsafe { map.load([k, first, matrix], to.address, to.filled, blocks) };
+    } else {
+        for square in (0..extent / F::LINE).map(|index| index * F::LINE) {
+            // SAFETY: the squares make up those lines.
+            unsafe { map.load([first + square, k, matrix], to.address + square * LINE_BYTES, to.filled, blocks) };
         }
     }
 }
@@ -182,70 +181,55 @@ unsafe fn consume<F: Format, const PATCHES: usize, const A_K_MAJOR: bool, const 
         let (a, b) = (Tile::<F, A_K_MAJOR>::at(stage.address), Tile::<F, B_K_MAJOR>::at(stage.address));
         (a.skip(warp / 4 * wgmma::ROWS), b.skip(rows))
     };
-    // SAFETY: a stage is read only between its wait and its release, and `sums` only after `finish`.
-    unsafe {
-        if const { matches!(F::KIND, Kind::F64) || F::SUMS_OUTSIDE } {
-            *sums = [[[F::Sum::ZERO; 8]; 4]; PATCHES];
-            for _ in 0..depth {
-                unroll(1);
-                let stage = pipeline.wait();
-                let (a, b) = tiles(stage);
-                if F::SUMS_OUTSIDE {
-                    add_outside(sums, a, b);
-                    pipeline.release_after_wgmma(stage);
-                } else {
-                    add_by_warp(sums, a.skip(warp % 4 * 16), b);
-                    pipeline.release(stage);
+    if const { matches!(F::KIND, Kind::F64) } {
+        // `wgmma` has no `f64`, so each warp reads its own fragments.
+        *sums = [[[F::Sum::ZERO; 8]; 4]; PATCHES];
+        for _ in 0..depth {
+            unroll(1);
+            let stage = pipeline.wait();
+            let (a, b) = tiles(stage);
+            let a = a.skip(warp % 4 * 16);
+            for &(a_step, b_step) in F::TERMS {
+                unroll(0);
+                // SAFETY: the stage is held, and its A has the warp's rows.
+                let rows = unsafe { Fragment::load(a, 0, a_step) };
+                for (index, square) in (0..).zip(sums.as_flattened_mut()) {
+                    // SAFETY: and its B has these columns.
+                    mma::multiply::<F, true>(square, rows, unsafe { Fragment::load(b, index * 16, b_step) });
                 }
             }
-        } else {
-            // One stage's product is always queued behind another's, so the tensor cores never wait for this loop.
-            let mut running = pipeline.wait();
-            wgmma::start(sums, tiles(running).0, tiles(running).1, true);
-            for _ in 1..depth {
-                unroll(1);
-                let stage = pipeline.wait();
-                wgmma::start(sums, tiles(stage).0, tiles(stage).1, false);
-                wgmma::wait::<1>();
-                pipeline.release_after_wgmma(core::mem::replace(&mut running, stage));
-            }
-            wgmma::finish::<F, PATCHES>(sums);
-            pipeline.release_after_wgmma(running);
+            pipeline.release(stage);
         }
-    }
-}
-
-/// Adds a stage's product on the CUDA cores, two patches at a time. Meanwhile the other warpgroup has the tensor cores.
-#[inline(always)]
-unsafe fn add_outside<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool>(
-    sums: &mut [Patch<F::Sum>],
-    a: Tile<F, A_K_MAJOR>,
-    b: Tile<F, B_K_MAJOR>,
-) {
-    for (index, totals) in (0..).zip(sums.as_chunks_mut::<2>().0) {
-        let mut parts = [[[F::Sum::ZERO; 8]; 4]; 2];
-        // SAFETY: the caller holds the stage, and nothing touches `parts` before `finish`.
-        unsafe { wgmma::start(&mut parts, a, b.skip(index * 128), true) };
-        wgmma::finish::<F, 2>(&mut parts);
-        add_squares(totals.as_flattened_mut(), parts.as_flattened());
-    }
-}
-
-/// Adds a stage's product with `mma`, for the format that `wgmma` lacks. `a` starts at the warp's own rows.
-#[inline(always)]
-unsafe fn add_by_warp<F: Format, const A_K_MAJOR: bool, const B_K_MAJOR: bool>(
-    sums: &mut [Patch<F::Sum>],
-    a: Tile<F, A_K_MAJOR>,
-    b: Tile<F, B_K_MAJOR>,
-) {
-    for &(a_step, b_step) in F::TERMS {
-        unroll(0);
-        // SAFETY: the caller holds the stage, whose tiles have these rows and columns.
-        unsafe {
-            let rows = Fragment::load(a, 0, a_step);
-            for (index, square) in (0..).zip(sums.as_flattened_mut()) {
-                mma::multiply::<F, true>(square, rows, Fragment::load(b, index * 16, b_step));
+    } else if const { F::SUMS_OUTSIDE } {
+        // The CUDA cores add up two patches at a time. Meanwhile the other warpgroup has the tensor cores.
+        *sums = [[[F::Sum::ZERO; 8]; 4]; PATCHES];
+        for _ in 0..depth {
+            unroll(1);
+            let stage = pipeline.wait();
+            let (a, b) = tiles(stage);
+            for (index, totals) in (0..).zip(sums.as_chunks_mut::<2>().0) {
+                let mut parts = [[[F::Sum::ZERO; 8]; 4]; 2];
+                // SAFETY: the stage is held, and nothing touches `parts` before `finish`.
+                unsafe { wgmma::start(&mut parts, a, b.skip(index * 128), true) };
+                wgmma::finish::<F, 2>(&mut parts);
+                add_squares(totals.as_flattened_mut(), parts.as_flattened());
             }
+            pipeline.release_after_wgmma(stage);
         }
+    } else {
+        // One stage's product is always queued behind another's, so the tensor cores never wait for this loop.
+        let mut running = pipeline.wait();
+        // SAFETY: a stage is released only once its product is done, and `sums` is read only after `finish`.
+        unsafe { wgmma::start(sums, tiles(running).0, tiles(running).1, true) };
+        for _ in 1..depth {
+            unroll(1);
+            let stage = pipeline.wait();
+            // SAFETY: as above.
+            unsafe { wgmma::start(sums, tiles(stage).0, tiles(stage).1, false) };
+            wgmma::wait::<1>();
+            pipeline.release_after_wgmma(core::mem::replace(&mut running, stage));
+        }
+        wgmma::finish::<F, PATCHES>(sums);
+        pipeline.release_after_wgmma(running);
     }
 }

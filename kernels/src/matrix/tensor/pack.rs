@@ -54,11 +54,10 @@ pub unsafe fn matmul_pack_aligned<Word: Pod, const LANES: usize>(
     for matrix in matrices(count) {
         for row in grid::rows(source.layout.rows) {
             for left in grid::indices(source.layout.columns.div_ceil(LANES)).map(|index| index * LANES) {
-                // SAFETY: the caller vouches for both batches, and each pack has one thread.
-                unsafe {
-                    let words: [Word; LANES] = from_fn(|lane| source.get(from, matrix, row, left + lane));
-                    warpsmith_device::pack::store(to.add(target.offset(matrix, row, left)), words);
-                }
+                // SAFETY: the caller vouches for the source.
+                let words: [Word; LANES] = from_fn(|lane| unsafe { source.get(from, matrix, row, left + lane) });
+                // SAFETY: the target has room for the pack, which is aligned and has one thread.
+                unsafe { warpsmith_device::pack::store(to.add(target.offset(matrix, row, left)), words) };
             }
         }
     }
@@ -94,13 +93,12 @@ pub unsafe fn matmul_pack_along_k<const TURN: bool, const SPLIT: bool>(
                 let column = if SPLIT { k + k / HALF_LINE * HALF_LINE } else { k };
                 for (item, &value) in values.iter().enumerate() {
                     let to = to.wrapping_add(target.offset(matrix, top + y(item), column));
-                    // SAFETY: the place is inside the target, as is the rest of its line, and has one thread.
-                    unsafe {
-                        match target.layout.contains(top + y(item), column) {
-                            true if SPLIT => (*to, *to.add(HALF_LINE)) = Split::parts(value),
-                            true => *to = value,
-                            false => {}
-                        }
+                    match target.layout.contains(top + y(item), column) {
+                        // SAFETY: the place is inside the target, as is the rest of its line, and has one thread.
+                        true if SPLIT => unsafe { (*to, *to.add(HALF_LINE)) = Split::parts(value) },
+                        // SAFETY: the place is inside the target, and has one thread.
+                        true => unsafe { *to = value },
+                        false => {}
                     }
                 }
             }

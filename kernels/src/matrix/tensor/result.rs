@@ -49,17 +49,17 @@ impl Destination {
             let first = sheet as usize * stride + layout.offset(row as usize, column as usize);
             let column = Column { first, stride: layout.stride, rows };
             let mut values: [_; 8] = from_fn(|i| sums[i].times(alpha));
-            // SAFETY: the column stops at the matrix's edges, and the caller vouches for the rest.
-            unsafe {
-                if beta != F::Sum::ZERO {
-                    let old = column.read(to);
-                    values = from_fn(|i| F::widen(old[i]).times_plus(beta, values[i]));
-                }
-                if size_of::<F::Sum>() != size_of::<F::Element>() && self.route == Self::PARTS {
-                    column.write(to.cast(), values);
-                } else {
-                    column.write(to, from_fn(|i| F::narrow(values[i])));
-                }
+            if beta != F::Sum::ZERO {
+                // SAFETY: the column stops at the matrix's edges, and the caller vouches for the matrix.
+                let old = unsafe { column.read(to) };
+                values = from_fn(|i| F::widen(old[i]).times_plus(beta, values[i]));
+            }
+            if size_of::<F::Sum>() != size_of::<F::Element>() && self.route == Self::PARTS {
+                // SAFETY: as above, and on this route it holds sums.
+                unsafe { column.write(to.cast(), values) };
+            } else {
+                // SAFETY: as for the read.
+                unsafe { column.write(to, from_fn(|i| F::narrow(values[i]))) };
             }
         });
     }
@@ -109,14 +109,12 @@ pub unsafe fn matmul_join<F: Format>(
         for row in grid::rows(layout.rows) {
             for column in grid::indices(layout.columns) {
                 let part = |split| ((batch * splits + split) * layout.rows + row) * layout.columns + column;
-                // SAFETY: the caller vouches for the sizes, and each element has one thread.
-                unsafe {
-                    let sum = (0..splits).fold(F::Sum::ZERO, |sum, split| sum.plus(*parts.add(part(split))));
-                    let to = c.add(batch * stride + layout.offset(row, column));
-                    let product = sum.times(alpha);
-                    *to =
-                        F::narrow(if beta == F::Sum::ZERO { product } else { F::widen(*to).times_plus(beta, product) });
-                }
+                // SAFETY: the caller vouches for the parts.
+                let sum = (0..splits).fold(F::Sum::ZERO, |sum, split| sum.plus(unsafe { *parts.add(part(split)) }));
+                // SAFETY: the caller vouches for C, and each element has one thread.
+                let to = unsafe { &mut *c.add(batch * stride + layout.offset(row, column)) };
+                let product = sum.times(alpha);
+                *to = F::narrow(if beta == F::Sum::ZERO { product } else { F::widen(*to).times_plus(beta, product) });
             }
         }
     }

@@ -30,35 +30,37 @@ pub unsafe fn transpose<T: Pod, const N: usize, const TILE: usize, const THREADS
     let (rows, columns) = ((layout.rows - top).min(TILE), (layout.columns - left).min(TILE));
     let rank = thread::thread_idx_x() as usize % THREADS;
 
-    // SAFETY: only the tile's `rows` and `columns` are touched, and in packs only where every row is aligned.
-    unsafe {
-        let (from, to) = (from.as_ptr().add(layout.offset(top, left)), to.as_ptr().add(left * to_stride + top));
-        let aligned = pack::is_aligned::<T, N>(from) && pack::is_aligned::<T, N>(to);
-        if rows == TILE && columns == TILE && aligned && (layout.stride | to_stride).is_multiple_of(N) {
-            let places = || (0..TILE * TILE / N / THREADS).map(|item| pack_place::<N, TILE, THREADS>(rank, item));
-            for (row, column) in places() {
-                let values: [T; N] = pack::load(from.add(row * layout.stride + column));
-                (0..N).for_each(|lane| tile.set_unchecked(row * pitch + column + lane, values[lane]));
-            }
-            block::sync();
-            for (row, column) in places() {
-                let values: [T; N] = from_fn(|lane| tile.get_unchecked((column + lane) * pitch + row));
-                pack::store(to.add(row * to_stride + column), values);
-            }
-        } else {
-            let places = || (0..TILE * TILE / THREADS).map(|item| (rank / TILE + item * (THREADS / TILE), rank % TILE));
-            for (row, column) in places() {
-                unroll(8);
-                let value =
-                    if row < rows && column < columns { *from.add(row * layout.stride + column) } else { T::zeroed() };
-                tile.set_unchecked(row * pitch + column, value);
-            }
-            block::sync();
-            for (row, column) in places() {
-                unroll(8);
-                if row < columns && column < rows {
-                    *to.add(row * to_stride + column) = tile.get_unchecked(column * pitch + row);
-                }
+    let (from, to) =
+        (from.as_ptr().wrapping_add(layout.offset(top, left)), to.as_ptr().wrapping_add(left * to_stride + top));
+    let aligned = pack::is_aligned::<T, N>(from) && pack::is_aligned::<T, N>(to);
+    if rows == TILE && columns == TILE && aligned && (layout.stride | to_stride).is_multiple_of(N) {
+        let places = || (0..TILE * TILE / N / THREADS).map(|item| pack_place::<N, TILE, THREADS>(rank, item));
+        for (row, column) in places() {
+            // SAFETY: the whole tile is in the matrix, and its rows are aligned.
+            let values: [T; N] = unsafe { pack::load(from.add(row * layout.stride + column)) };
+            (0..N).for_each(|lane| tile.set(row * pitch + column + lane, values[lane]));
+        }
+        block::sync();
+        for (row, column) in places() {
+            let values: [T; N] = from_fn(|lane| tile.get((column + lane) * pitch + row));
+            // SAFETY: as above.
+            unsafe { pack::store(to.add(row * to_stride + column), values) };
+        }
+    } else {
+        let places = || (0..TILE * TILE / THREADS).map(|item| (rank / TILE + item * (THREADS / TILE), rank % TILE));
+        for (row, column) in places() {
+            unroll(8);
+            let inside = row < rows && column < columns;
+            // SAFETY: only an element of the matrix is read.
+            let value = if inside { unsafe { *from.add(row * layout.stride + column) } } else { T::zeroed() };
+            tile.set(row * pitch + column, value);
+        }
+        block::sync();
+        for (row, column) in places() {
+            unroll(8);
+            if row < columns && column < rows {
+                // SAFETY: the element is in the transpose.
+                unsafe { *to.add(row * to_stride + column) = tile.get(column * pitch + row) };
             }
         }
     }

@@ -132,13 +132,12 @@ impl<'a, T: Float> Quad<'a, T> {
 
     #[inline(always)]
     fn read(&self, row: *const T) -> Cells<T> {
-        // SAFETY: `row` starts a row of the plate, the columns are within it, and a pack is aligned.
-        unsafe {
-            if self.is_pack {
-                pack::load(row.add(self.columns[0] as usize))
-            } else {
-                self.columns.map(|column| *row.add(column as usize))
-            }
+        if self.is_pack {
+            // SAFETY: `row` starts a row of the plate, and a pack is within it and aligned.
+            unsafe { pack::load(row.add(self.columns[0] as usize)) }
+        } else {
+            // SAFETY: `row` starts a row of the plate, and the columns are within it.
+            self.columns.map(|column| unsafe { *row.add(column as usize) })
         }
     }
 }

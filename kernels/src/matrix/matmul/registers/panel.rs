@@ -60,13 +60,12 @@ impl<T: Factor, const TILING: usize, const AXIS: usize> Panel<T, TILING, AXIS> {
     #[inline(always)]
     pub(super) unsafe fn fetch<const REGULAR: bool>(&mut self, steps: usize) {
         // SAFETY: the caller keeps the same rules.
-        unsafe {
-            if self.along_k { self.fetch_as::<REGULAR>(true, steps) } else { self.fetch_as::<REGULAR>(false, steps) }
-        }
+        unsafe { if self.along_k { self.load::<REGULAR>(true, steps) } else { self.load::<REGULAR>(false, steps) } }
     }
 
+    /// [`fetch`](Self::fetch), with the order as a constant for the compiler to use.
     #[inline(always)]
-    unsafe fn fetch_as<const REGULAR: bool>(&mut self, along_k: bool, steps: usize) {
+    unsafe fn load<const REGULAR: bool>(&mut self, along_k: bool, steps: usize) {
         for quad in 0..Self::QUADS {
             let from = self.next.wrapping_add(self.offset(along_k, Self::distance(along_k, quad)));
             let (line, k) = self.place(along_k, quad);
@@ -74,9 +73,12 @@ impl<T: Factor, const TILING: usize, const AXIS: usize> Panel<T, TILING, AXIS> {
                 let (line, k) = if along_k { (line, k + i) } else { (line + i, k) };
                 ((line as u32) < self.present) & (k < steps)
             };
-            // SAFETY: a whole regular panel lies within the operand, and of any other only what is inside is read.
-            self.fetched[quad] = unsafe {
-                if REGULAR { pack::load(from) } else { from_fn(|i| if inside(i) { *from.add(i) } else { T::zeroed() }) }
+            self.fetched[quad] = if REGULAR {
+                // SAFETY: a whole regular panel lies within the operand, and its quads are aligned.
+                unsafe { pack::load(from) }
+            } else {
+                // SAFETY: only what is inside the operand is read.
+                from_fn(|i| if inside(i) { unsafe { *from.add(i) } } else { T::zeroed() })
             };
         }
         self.next = self.next.wrapping_add(self.offset(along_k, (0, steps)));
@@ -91,15 +93,14 @@ impl<T: Factor, const TILING: usize, const AXIS: usize> Panel<T, TILING, AXIS> {
                 (start + k * pitch(Self::LINES) + line, self.fetched[quad].map(T::widen))
             })
         };
-        // SAFETY: the caller has room for the panel, and a quad across lines starts at a multiple of four.
-        unsafe {
-            if self.along_k {
-                for (at, values) in quads(true) {
-                    (0..QUAD).for_each(|i| shared.set_unchecked(at + i * pitch(Self::LINES), values[i]));
-                }
-            } else {
-                quads(false).for_each(|(at, values)| shared.set_pack(at, values));
+        if self.along_k {
+            for (at, values) in quads(true) {
+                // SAFETY: the caller has room for the panel.
+                (0..QUAD).for_each(|i| unsafe { shared.set_unchecked(at + i * pitch(Self::LINES), values[i]) });
             }
+        } else {
+            // SAFETY: as above, and a quad across lines starts at a multiple of four.
+            quads(false).for_each(|(at, values)| unsafe { shared.set_pack(at, values) });
         }
     }
 

@@ -37,17 +37,16 @@ pub unsafe fn matmul_registers<T: Factor, const TILING: usize, const A_ALONG_K: 
     let a = Panel::<T, TILING, 0>::new(a, stride(shape.a, A_ALONG_K), A_ALONG_K, shape.m - top, rank);
     let b = Panel::<T, TILING, 1>::new(b, stride(shape.b, !B_ALONG_K), B_ALONG_K, shape.n - left, rank);
     // SAFETY: the caller vouches for the operands and for the shared memory.
-    unsafe {
-        let totals = multiply(a, b, shape.k);
-        let [row, column] = first_of(tiling, rank);
-        #[expect(clippy::needless_range_loop, reason = "constant indices keep the totals in registers")]
-        for i in 0..tiling.thread[0] {
+    let totals = unsafe { multiply(a, b, shape.k) };
+    let [row, column] = first_of(tiling, rank);
+    #[expect(clippy::needless_range_loop, reason = "constant indices keep the totals in registers")]
+    for i in 0..tiling.thread[0] {
+        unroll(0);
+        for quad in 0..tiling.thread[1] / QUAD {
             unroll(0);
-            for quad in 0..tiling.thread[1] / QUAD {
-                unroll(0);
-                let at = (batch, top + row + spread(0, i), left + column + spread(1, quad * QUAD));
-                store(c, shape, scales, at, from_fn(|j| totals[i][quad * QUAD + j]));
-            }
+            let at = (batch, top + row + spread(0, i), left + column + spread(1, quad * QUAD));
+            // SAFETY: the caller vouches for C, and the batch is one of its own.
+            unsafe { store(c, shape, scales, at, from_fn(|j| totals[i][quad * QUAD + j])) };
         }
     }
 }
@@ -63,15 +62,14 @@ unsafe fn store<T: Factor>(
 ) {
     let at = batch * shape.c.batch + row * shape.c.row + column;
     let whole = column + QUAD <= shape.n && pack::is_aligned::<T, QUAD>(c.as_ptr().wrapping_add(at));
-    // SAFETY: only elements within C are touched, and a pack only where it is aligned.
-    unsafe {
-        if row < shape.m && whole && scales[1] == Number::ZERO {
-            c.set_pack(at, products.map(|product| T::narrow(scales[0].times(product))));
-        } else if row < shape.m {
-            for (j, &product) in products.iter().enumerate() {
-                if column + j < shape.n {
-                    c.set_unchecked(at + j, blend(scales, product, || c.get_unchecked(at + j)));
-                }
+    if row < shape.m && whole && scales[1] == Number::ZERO {
+        // SAFETY: the quad is within C, and aligned.
+        unsafe { c.set_pack(at, products.map(|product| T::narrow(scales[0].times(product)))) };
+    } else if row < shape.m {
+        for (j, &product) in products.iter().enumerate() {
+            if column + j < shape.n {
+                // SAFETY: the element is within C.
+                unsafe { c.set_unchecked(at + j, blend(scales, product, || c.get_unchecked(at + j))) };
             }
         }
     }
