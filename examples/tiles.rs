@@ -16,7 +16,7 @@ fn main() -> Result<()> {
         KERNELS.describe_run::<transpose<32>>(stream, (&x, &mut y), 0.0)?,
         KERNELS.describe_run::<matmul<64>>(stream, (&x, &x, &mut y), 1e-4)?,
     ] {
-        println!("{}\n", Tuner::new(&op).run(&device)?);
+        println!("{}\n", Tuner::new(&op).run(&device)?.table());
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 //!
 //! | The kernel takes | The host passes |
 //! |---|---|
-//! | A number or any other `Pod` type, a `bool`, a unit struct | The value |
+//! | A number or any other `Pod` type, a `bool`, a unit struct that is `Copy` | The value |
 //! | `&[T]` | A buffer, a view or a packed array |
 //! | `&T` | The same, with one element |
 //! | A tuple, an `Option` | A tuple or an `Option` of what stands for its members |

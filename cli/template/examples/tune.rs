@@ -1,10 +1,12 @@
-//! Tries every block and grid that `describe_blend` lists, and explains the ranking. Only a GPU gives timings.
+//! Tries `blend` in many blocks and grids, and explains the ranking. Only a GPU gives timings.
 
-use warpsmith::tune::Tuner;
-use warpsmith::{Device, Result};
+use warpsmith::{Device, Result, op::random, tune::Tuner};
 
 fn main() -> Result<()> {
-    let report = Tuner::new(&ops::describe_blend()).run(&Device::gpu_or_simulated()?)?;
-    println!("{report}");
+    let device = Device::gpu_or_simulated()?;
+    let (stream, len) = (device.stream()?, if device.is_simulated() { 1 << 14 } else { 1 << 26 });
+    let (a, b, mut mixed) = (stream.upload(&random(1, len))?, stream.upload(&random(2, len))?, stream.alloc(len)?);
+    let op = ops::KERNELS.describe_run::<kernels::blend>(&stream, (&a, &b, 0.25, &mut mixed), 0.0)?;
+    println!("{}", Tuner::new(&op).run(&device)?.table());
     Ok(())
 }

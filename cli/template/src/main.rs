@@ -5,7 +5,7 @@ fn main() -> Result<()> {
     let stream = device.stream()?;
     let (a, b) = (stream.upload(&[0.0, 10.0, 20.0])?, stream.upload(&[4.0, 10.0, 0.0])?);
     let mut mixed = stream.alloc(3)?;
-    ops::blend(&stream, a.view(), b.view(), 0.25, mixed.view_mut())?;
+    ops::KERNELS.run::<kernels::blend>(&stream, (&a, &b, 0.25, &mut mixed))?;
     println!("{:?}, from {}", stream.download(&mixed)?, device.properties().name);
     Ok(())
 }

@@ -121,9 +121,9 @@ fn a_new_project_of_a_single_crate_runs_and_points_into_its_own_file() {
         succeeds(project, command);
     }
 
-    let (text, mix) = (fs::read_to_string(project.join(main)).unwrap(), "(b - a)");
+    let (text, mix) = (fs::read_to_string(project.join(main)).unwrap(), "(b[i] - a[i])");
     let place = format!("src/main.rs:{}", text.split_once(mix).unwrap().0.lines().count());
-    let mistyped = fails_after_edit(project, main, [mix, "(b - true)"], "build");
+    let mistyped = fails_after_edit(project, main, [mix, "(b[i] - true)"], "build");
     assert!(mistyped.contains(&format!("--> {place}:")), "{mistyped}");
     let panicked = fails_after_edit(project, main, [mix, "[0.0][weight as usize + 1]"], "run");
     assert!(panicked.contains(&place), "{panicked}");
@@ -137,7 +137,7 @@ fn a_new_project_of_a_single_crate_runs_and_points_into_its_own_file() {
     let more = "[dependencies]\nserde_json = '1'\nmaths = { package = 'libm', version = '0.2', optional = true }";
     let features = "\n[features]\ndefault = ['serde_json/std']\nwhole = ['dep:maths']\n";
     fs::write(project.join("Cargo.toml"), manifest.replace("[dependencies]", more) + features).unwrap();
-    let text = text.replace("mod kernels {", "mod kernels { mod helper;").replace(mix, "helper::step(b - a)");
+    let text = text.replace("mod kernels {", "mod kernels { mod helper;").replace(mix, "helper::step(b[i] - a[i])");
     fs::write(project.join(main), text).unwrap();
     fs::create_dir(project.join("src/kernels")).unwrap();
     for (step, result) in [("maths::floorf(x / 3.0)", "[0.25, 10.0, 18.25]"), ("maths::fabsf(x)", "[1.0, 10.0, 25.0]")]

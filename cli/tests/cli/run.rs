@@ -228,3 +228,21 @@ fn a_histogram_has_a_bin_for_each_byte_or_else_numpys_bins() {
     assert_eq!(sandbox.stdout("run histogram nan.txt --bins 2 --range -1,1"), "1\n2\n");
     sandbox.refuses("run histogram nan.txt", "need --range");
 }
+
+#[test]
+fn rows_are_normalised_along_the_last_axis() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("x.csv", "-2,2\n7,1\n")
+        .write("w.csv", "5\n10\n")
+        .write("b.csv", "0.5,0\n")
+        .write("same.csv", "3,3,3,3\n");
+    let rounded = |line: &str| -> Vec<f64> {
+        sandbox.stdout(line).split_whitespace().map(|it| (it.parse::<f64>().unwrap() * 1e7).round() / 1e7).collect()
+    };
+    assert_eq!(rounded("run softmax same.csv"), [0.25; 4]);
+    assert_eq!(rounded("run rms-norm x.csv w.csv --epsilon 0"), [-5.0, 10.0, 7.0, 2.0]);
+    assert_eq!(rounded("run layer-norm x.csv w.csv b.csv")[..2], [-4.4999938, 9.9999875]);
+    sandbox.refuses("run rms-norm x.csv same.csv", "the rows of 2×2 need 2 values, not 4 values");
+    sandbox.refuses("run rms-norm x.csv w.csv --epsilon -1", "must be 0 or more");
+}

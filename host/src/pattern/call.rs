@@ -131,7 +131,7 @@ also_arguments! {
         |array, call| call.add_input(ArrayView::from(array), N);
     [T: Pod, const N: usize] Wired<Input<T, N>> = &ArrayView<'a, T>: |array, call| call.add_input(*array, N);
     [] Wired<bool> = bool: |flag, call| call.uniform.value(u8::from(flag));
-    [T] Unit<T> = T: |_unit, _call| ();
+    [T: Copy] Unit<T> = T: |_unit, _call| {};
     [P: Parameter, A: Operand<'a, P::OnHost>] Wired<Option<P>> = Option<A>: |option, call| {
         let wire = call.uniform.open();
         call.uniform.value(u8::from(option.is_some()));

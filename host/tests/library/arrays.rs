@@ -4,6 +4,7 @@ mod casts;
 mod memory;
 mod ops;
 mod refusals;
+mod rows;
 
 use ndarray::{ArcArray, Axis, IxDyn, Slice};
 use proptest::prelude::*;

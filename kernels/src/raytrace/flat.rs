@@ -1,6 +1,6 @@
 //! The textbook picture: parallel rays along −z, one unit to a pixel, and no lights.
 //!
-//! The three kernels share [`Sight::meet`] and take the spheres in the same order, so they give the same bytes.
+//! The three kernels share `Sight::meet` and take the spheres in the same order, so they give the same bytes.
 
 use super::space::fma;
 use super::{Sphere, offset, pixel};

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{GenericParam, Generics, Ident, Visibility, parse_quote};
+use syn::{GenericParam, Generics, Ident, Visibility};
 
 use crate::{Kernel, host};
 
@@ -43,8 +43,7 @@ pub fn marker(visibility: &Visibility, name: &Ident, generics: &Generics) -> Tok
 
 /// `Callable` for the type `name`, and `Compiled` for the instances that `kernel` has.
 pub fn implement(name: &Ident, kernel: &Kernel, parameters: &[TokenStream], target: &TokenStream) -> TokenStream {
-    let mut generics = kernel.function.sig.generics.clone();
-    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!('static)));
+    let generics = kernel.static_generics();
     let (declared, named, bounds) = generics.split_for_impl();
     let compiled = if kernel.has_every_instance {
         quote!(impl #declared ::warpsmith_device::handle::Compiled for #name #named #bounds {})

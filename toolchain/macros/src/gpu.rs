@@ -5,7 +5,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::{Expr, GenericParam, Ident, parse_quote};
+use syn::{Expr, GenericParam, Ident};
 
 use crate::{Kernel, instances::Instance, parameters};
 
@@ -36,8 +36,7 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
 /// The trait `__Signature`, and its impl for `__Instance<generics>`.
 fn signature(kernel: &Kernel) -> TokenStream {
     let name = &kernel.function.sig.ident;
-    let mut generics = kernel.function.sig.generics.clone();
-    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!('static)));
+    let generics = kernel.static_generics();
     let (declared, named, bounds) = generics.split_for_impl();
     let turbofish = named.as_turbofish();
     let types = generics.params.iter().filter_map(|parameter| match parameter {

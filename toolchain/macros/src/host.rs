@@ -58,7 +58,7 @@ fn probe_name(kernel: &Kernel) -> Ident {
 
 /// A function that tells how each parameter is passed, and what they all need.
 fn probe(kernel: &Kernel) -> Option<TokenStream> {
-    let (name, generics, count) = (probe_name(kernel), &kernel.function.sig.generics, kernel.parameters.len());
+    let (name, generics, count) = (probe_name(kernel), kernel.static_generics(), kernel.parameters.len());
     let (import, needs, bounds) = (parameters::import_layouts(), kernel.needs(), &generics.where_clause);
     let layouts = kernel.parameters.iter().map(|it| &it.layout);
     kernel.is_probed().then(|| {

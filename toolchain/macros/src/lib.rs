@@ -138,6 +138,13 @@ impl Kernel {
         }
         quote!(::warpsmith_device::parameter::Needs::of_kernel(&[#(#each),*], #is_unsafe))
     }
+
+    /// Its generics, with the bound on each type that its parameters need once their references are `'static`.
+    fn static_generics(&self) -> syn::Generics {
+        let mut generics = self.function.sig.generics.clone();
+        generics.type_params_mut().for_each(|parameter| parameter.bounds.push(syn::parse_quote!('static)));
+        generics
+    }
 }
 
 fn path(name: &Ident) -> TokenStream {

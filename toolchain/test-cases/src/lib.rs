@@ -5,6 +5,8 @@
 
 extern crate alloc;
 
+#[cfg(feature = "raw-teamwork")]
+pub mod raw_teamwork;
 #[cfg(feature = "teamwork")]
 pub mod teamwork;
 

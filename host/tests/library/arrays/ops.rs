@@ -10,7 +10,7 @@ use warpsmith_device::Number;
 
 #[test]
 fn every_variant_matches_its_reference() {
-    ["copy", "cast", "mean", "var", "argmin"].into_iter().for_each(check);
+    ["copy", "cast", "mean", "var", "argmin", "softmax", "rms-norm", "layer-norm"].into_iter().for_each(check);
 }
 
 /// Small blocks and tiles, so that small arrays have many of them, and ragged ones.

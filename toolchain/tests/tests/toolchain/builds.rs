@@ -110,6 +110,18 @@ fn a_map_or_a_reduction_that_reaches_shared_memory_or_a_barrier_is_refused() {
 }
 
 #[test]
+fn a_safe_kernel_that_reaches_raw_shared_memory_or_a_raw_barrier_is_refused() {
+    let build = build("raw-teamwork", "");
+    for name in ["through_a_helper", "dynamically"] {
+        build.fails_with(&[&format!("raw_teamwork::{name}` reaches shared memory"), "`tile!`"]);
+    }
+    for name in ["at_a_barrier", "as_in_rust_cuda"] {
+        build.fails_with(&[&format!("raw_teamwork::{name}` reaches a raw barrier")]);
+    }
+    assert!(!build.stderr.contains("innocently"), "{}", build.stderr);
+}
+
+#[test]
 fn a_cluster_before_hopper_is_told_which_arch_it_needs() {
     build("cluster-too-early", "").fails_with(&["kernel `clustered`", "arch = \"sm_90\""]);
 }

@@ -12,13 +12,18 @@ mod libm;
 mod memory;
 mod miscompiles;
 mod offline;
+mod own_tuning;
+mod parameters;
 mod patterns;
 mod project;
+mod rows;
+mod safe;
 mod safety;
 mod settings;
 mod signatures;
 mod speed;
 mod stack;
+mod stencils;
 mod threads;
 
 use bytemuck::Pod;
@@ -62,6 +67,12 @@ impl Bench {
     fn run<'a, P>(&self, kernel: Kernel<P>, threads: u32, arguments: impl ArgumentList<'a, P>) {
         self.launch(kernel, Launch::new(1, threads), arguments).unwrap();
     }
+}
+
+#[track_caller]
+fn assert_refused(result: warpsmith::Result<impl std::fmt::Debug>, parts: &[&str]) {
+    let Err(warpsmith::Error::Invalid(message)) = result else { panic!("expected a refusal, got {result:?}") };
+    parts.iter().for_each(|part| assert!(message.contains(part), "`{part}` is not in: {message}"));
 }
 
 /// The module that holds `entry`.

@@ -1,15 +1,7 @@
-use std::fmt::Debug;
-
-use warpsmith::{Error, Launch, Module, Result};
+use warpsmith::{Launch, Module};
 use warpsmith_test_kernels::safety::*;
 
-use crate::{Bench, KERNELS, ptx};
-
-#[track_caller]
-fn assert_refused(result: Result<impl Debug>, parts: &[&str]) {
-    let Err(Error::Invalid(message)) = result else { panic!("expected a refusal, got {result:?}") };
-    parts.iter().for_each(|part| assert!(message.contains(part), "`{part}` is not in: {message}"));
-}
+use crate::{Bench, KERNELS, assert_refused, ptx};
 
 #[test]
 fn a_result_that_is_wider_on_the_gpu_is_refused_and_nothing_is_written() {
