@@ -62,8 +62,8 @@ impl<P> Kernel<P> {
 #[derive(Debug)]
 pub struct Instance {
     pub name: &'static str,
-    /// Its second entry, for rows or cells that are aligned.
-    pub wide: Option<&'static str>,
+    /// An entry for each [`Access`](crate::parameter::Access) that it has. The first is `name`.
+    pub entries: &'static [&'static str],
     /// The same for instances that differ only in their integer constants, which tuning may vary.
     pub family: usize,
     /// Those constants, as `TILE=32` and as numbers.

@@ -16,7 +16,7 @@
 mod needs;
 
 #[doc(hidden)]
-pub use needs::{Division, Form, Needs};
+pub use needs::{Access, Division, Form, Needs};
 
 use crate::{Sample, Texture};
 use bytemuck::Pod;

@@ -32,13 +32,24 @@ pub struct Needs {
     pub lanes: usize,
 }
 
-/// Which of a kernel's two entries this is. It is a constant there, so the loops that depend on it are unrolled.
+/// How rows and cells can move, in the order of a kernel's entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Singles,
+    /// Every row is whole, aligned packs.
+    Packs,
+    /// A row has single elements before and after its aligned packs, as many in every array, and under 2³¹ in all.
+    Peeled,
+}
+
+/// Which of a kernel's entries this is. It is a constant there, so the loops that depend on it are unrolled.
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
-    /// The neighbours in each access. With more than one, the host has found every row aligned and without gaps.
+    /// The neighbours in each access. With more than one, the host has found every row without gaps.
     pub lanes: usize,
     /// The accesses that a thread makes to the part of a row that stays in its registers.
     pub held: usize,
+    pub is_peeled: bool,
 }
 
 impl Form {
@@ -114,9 +125,10 @@ impl Needs {
         !matches!(self.division, Division::None)
     }
 
-    pub const fn form(self, is_wide: bool) -> Form {
+    pub const fn form(self, access: u8) -> Form {
         // A thread must hold 64 bytes to keep the memory busy. More than 16 single elements would crowd its registers.
         let singles = if self.lanes < 4 { 4 * self.lanes } else { 16 };
-        if is_wide { Form { lanes: self.lanes, held: 4 } } else { Form { lanes: 1, held: singles } }
+        let (lanes, held) = if access == Access::Singles as u8 { (1, singles) } else { (self.lanes, 4) };
+        Form { lanes, held, is_peeled: access == Access::Peeled as u8 }
     }
 }

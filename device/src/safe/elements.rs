@@ -119,7 +119,10 @@ impl<T: Pod, const N: usize> Pack<T, N> {
             if self.is_whole(start) {
                 pack::load(start.add(self.first))
             } else {
-                from_fn(|i| *start.add((self.first + i).min(self.all.len() - 1)))
+                let values = from_fn(|i| *start.add((self.first + i).min(self.all.len() - 1)));
+                // If both branches ended in loads, the compiler would merge them, and lose the wide one.
+                crate::tensor::afresh(0u32);
+                values
             }
         }
     }

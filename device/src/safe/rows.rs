@@ -95,7 +95,12 @@ impl<T> Rows<T> {
             offset = i as isize * strides[0] + j as isize * strides[1] + k as isize * strides[2];
         }
         let step = if self.form.lanes == 1 { step as isize } else { size_of::<T>() as isize };
-        Line { start: global::<T>(address).wrapping_offset(offset), step, span: Span { len, number, form: self.form } }
+        let (start, form) = (global::<T>(address).wrapping_offset(offset), self.form);
+        Line {
+            start,
+            step,
+            span: Span { len, number, form, address: start.addr() as u32, size: size_of::<T>() as u32 },
+        }
     }
 }
 
@@ -109,7 +114,7 @@ impl<T: Stored> Line<T> {
     /// ways: each use of the row finds the same address, and the pack is loaded once and stays in registers.
     #[cuda_std::gpu_only]
     #[inline(always)]
-    fn held(self, Columns { first, step, last }: Columns, pack: usize) -> *mut T {
+    fn held(self, Columns { first, step, last, .. }: Columns, pack: usize) -> *mut T {
         let address: usize;
         // SAFETY: it touches only registers.
         unsafe {
@@ -160,9 +165,13 @@ impl<T: Stored> Evaluate for Source<T> {
 
     #[inline(always)]
     unsafe fn load(&self, part: Part) -> Lanes<T> {
-        let from = part.held.map_or(self.0.at(part.first), |pack| self.0.held(self.1, pack));
+        let from = match part.held {
+            Some(pack) if pack < self.0.span.form.held => self.0.held(self.1, pack),
+            Some(_) => self.0.at(self.1.single.min(self.0.span.len as u32 - 1) as usize),
+            None => self.0.at(part.first),
+        };
         // SAFETY: it is a pack of the row, which nothing writes, and the host has aligned those of this form.
-        unsafe { Lanes::fetch(from, self.0.span.form.lanes) }
+        unsafe { Lanes::fetch(from, part.lanes) }
     }
 
     #[inline(always)]
@@ -175,11 +184,10 @@ impl<T: Stored> RowMut<T> {
     /// Writes the row, rounding each value once.
     #[inline(always)]
     pub fn store(self, row: impl Row<Item = T::Value>) {
-        let lanes = self.0.span.form.lanes;
         self.0.span.each_part(
             #[inline(always)]
-            |part| {
-                // SAFETY: all of a kernel's rows have one length and one form.
+            |part @ Part { lanes, .. }| {
+                // SAFETY: all of a kernel's rows are divided alike.
                 let loaded = unsafe { row.load(part) };
                 let values = Lanes::<T>::from_fn(lanes, |lane| row.item(&loaded, part.first, lane));
                 // SAFETY: the row is this team's, and a part that exists is this thread's.
@@ -206,29 +214,49 @@ struct Columns {
     first: u32,
     step: u32,
     last: u32,
+    /// Its column in a peeled row's ends, which may be past the row.
+    single: u32,
+    /// Where the row's packs end.
+    end: usize,
 }
 
 impl Span {
     /// Worked out afresh, or the compiler would keep every column in a register for the whole loop over rows.
     #[inline(always)]
     fn columns(self) -> Columns {
-        let [first, step] = [grid::index(), grid::threads()].map(|it| afresh(it as u32) * self.form.lanes as u32);
-        Columns { first, step, last: (self.len - self.form.lanes).min(i32::MAX as usize) as u32 }
+        let ([rank, team], lanes) =
+            ([grid::index(), grid::threads()].map(|it| afresh(it as u32)), self.form.lanes as u32);
+        let (mut head, mut end, len) = (0, self.len, self.len as u32);
+        if self.form.is_peeled {
+            head = (afresh(self.address) / self.size).wrapping_neg() % lanes;
+            end = (len - (len - head) % lanes) as usize;
+        }
+        Columns {
+            first: head + rank * lanes,
+            step: team * lanes,
+            last: (end - self.form.lanes).min(i32::MAX as usize) as u32,
+            single: rank + if rank < head { 0 } else { end as u32 - head },
+            end,
+        }
     }
 
     /// Visits this thread's parts. The held ones have no branch between them, so what one pass computes of those can stay
     /// in registers for the next.
     #[inline(always)]
     fn each_part(self, mut visit: impl FnMut(Part)) {
-        let Columns { first, step, last } = self.columns();
-        for pack in 0..self.form.held {
+        let (Columns { first, step, last, single, end }, Form { lanes, held, is_peeled }) = (self.columns(), self.form);
+        if is_peeled {
+            let last = self.len as u32 - 1;
+            visit(Part { held: Some(held), first: single.min(last) as usize, lanes: 1, exists: single <= last });
+        }
+        for pack in 0..held {
             unroll(0);
             let column = first + pack as u32 * step;
-            visit(Part { held: Some(pack), first: column.min(last) as usize, exists: column <= last });
+            visit(Part { held: Some(pack), first: column.min(last) as usize, lanes, exists: column <= last });
         }
-        for first in Stride::new((first + self.form.held as u32 * step) as usize, self.len, step as usize) {
+        for first in Stride::new((first + held as u32 * step) as usize, end, step as usize) {
             unroll(1);
-            visit(Part { held: None, first, exists: true });
+            visit(Part { held: None, first, lanes, exists: true });
         }
     }
 }

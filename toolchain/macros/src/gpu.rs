@@ -14,8 +14,7 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
     function.attrs.retain(|attribute| !attribute.path().is_ident("inline"));
     let signature = signature(kernel);
     let entries = kernel.instances.iter().flat_map(|instance| {
-        let wide = kernel.wide_entry(instance).map(|name| entry(kernel, instance, &name, true));
-        [entry(kernel, instance, &instance.entry, false)].into_iter().chain(wide)
+        (0..).zip(kernel.entries(instance)).map(|(access, name)| entry(kernel, instance, &name, access))
     });
     quote! {
         #[cfg(target_os = "cuda")]
@@ -72,7 +71,7 @@ fn signature(kernel: &Kernel) -> TokenStream {
             const MAX_THREADS: u32;
             const MIN_BLOCKS: u32;
             const CLUSTER: u32;
-            unsafe fn run<const __WIDE: bool>(#inputs);
+            unsafe fn run<const __ACCESS: u8>(#inputs);
         }
 
         impl #declared __Signature for __Instance #named #bounds {
@@ -81,15 +80,15 @@ fn signature(kernel: &Kernel) -> TokenStream {
             const MIN_BLOCKS: u32 = #min_blocks;
             const CLUSTER: u32 = #cluster;
             #[inline(always)]
-            unsafe fn run<const __WIDE: bool>(#inputs) {
-                let __form = const { Self::NEEDS.form(__WIDE) };
+            unsafe fn run<const __ACCESS: u8>(#inputs) {
+                let __form = const { Self::NEEDS.form(__ACCESS) };
                 unsafe { #name #turbofish (#(#passes::join(#firsts, #seconds, __form)),*) }
             }
         }
     }
 }
 
-fn entry(kernel: &Kernel, Instance { arguments, .. }: &Instance, entry: &Ident, is_wide: bool) -> TokenStream {
+fn entry(kernel: &Kernel, Instance { arguments, .. }: &Instance, entry: &Ident, access: u8) -> TokenStream {
     let instance = quote!(__Instance<#(#arguments),*>);
     let this = quote!(<#instance as __Signature>);
     let (inputs, [firsts, seconds]) = (inputs(kernel, &this), ["__first", "__second"].map(|it| numbered(kernel, it)));
@@ -110,7 +109,7 @@ fn entry(kernel: &Kernel, Instance { arguments, .. }: &Instance, entry: &Ident, 
                 #this::MAX_THREADS, #this::MIN_BLOCKS, #this::CLUSTER, #capability, #exact, #ptx,
                 #local_memory, #grid_constants,
             );
-            #this::run::<#is_wide>(#(#firsts, #seconds),*)
+            #this::run::<#access>(#(#firsts, #seconds),*)
         }
     };
     let body = quote_spanned!(entry.span()=> { #body });

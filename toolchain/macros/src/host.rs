@@ -86,8 +86,7 @@ fn instances(kernel: &Kernel) -> Option<TokenStream> {
     };
     let row = |instance: &Instance| {
         let (name, arguments, probe) = (instance.entry.to_string(), &instance.arguments, probe_name(kernel));
-        let wide = kernel.wide_entry(instance).map(|name| name.to_string());
-        let wide = wide.map_or(quote!(None), |name| quote!(Some(#name)));
+        let entries = kernel.entries(instance).into_iter().map(|name| name.to_string());
         let family = kernel.instances.iter().position(|other| others(other) == others(instance));
         let constants = || integers.iter().zip(arguments).filter_map(|(name, value)| Some((name.as_ref()?, value)));
         let label = Vec::from_iter(constants().map(|(name, value)| format!("{name}={}", value.to_token_stream())));
@@ -95,7 +94,7 @@ fn instances(kernel: &Kernel) -> Option<TokenStream> {
         let needs = if kernel.is_probed() { quote!(#probe::<#(#arguments),*>().1) } else { kernel.needs() };
         quote! {
             ::warpsmith_device::handle::Instance {
-                name: #name, wide: ::core::option::Option::#wide, family: #family, label: #label,
+                name: #name, entries: &[#(#entries),*], family: #family, label: #label,
                 constants: &[#((#constants) as i128 as usize),*], needs: #needs,
             }
         }

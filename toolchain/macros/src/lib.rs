@@ -123,11 +123,14 @@ impl Kernel {
         !self.is_unsafe() && !self.parameters.iter().any(Parameter::is_raw) && self.is_probed()
     }
 
-    /// Rows and cells have a second entry, for arrays that can move in packs.
-    fn wide_entry(&self, instance: &Instance) -> Option<Ident> {
-        let has_packs = |it: &Parameter| parameters::mentions(&it.written, &["Rows", "RowsMut", "Cells"]);
-        (self.looks_safe() && self.parameters.iter().any(has_packs))
-            .then(|| quote::format_ident!("{}__wide", instance.entry))
+    /// One for each `Access`. Rows beside a slice are not peeled, as the slice would be out of step with their packs.
+    fn entries(&self, instance: &Instance) -> Vec<Ident> {
+        let has = |words: &[&str]| self.parameters.iter().any(|it| parameters::mentions(&it.written, words));
+        let has_rows = has(&["Rows", "RowsMut"]);
+        let more = [("wide", has_rows || has(&["Cells"])), ("peeled", has_rows && !has(&["&"]))];
+        let more = more.into_iter().filter(|it| it.1 && self.looks_safe());
+        let more = more.map(|(suffix, _)| quote::format_ident!("{}__{suffix}", instance.entry));
+        [instance.entry.clone()].into_iter().chain(more).collect()
     }
 
     /// A constant expression for the `Needs` of all its parameters, which refuses those that cannot go together.

@@ -88,6 +88,14 @@ pub fn weighted(x: Rows<f16>, weights: Rows<f32>, y: RowsMut<bf16>) {
     }
 }
 
+#[kernel]
+pub fn scrambled(x: Rows<i16>, y: RowsMut<i16>) {
+    for (row, out) in x.zip(y) {
+        let sum = row.sum();
+        out.store(row.enumerate().map(|(column, v)| v ^ sum ^ column as i16));
+    }
+}
+
 #[derive(Clone, Copy, Debug, Parameter)]
 pub enum Rule {
     Clamp,

@@ -54,11 +54,11 @@ pub trait Row: Evaluate {
         let (span, mut total) = (self.span(), identity);
         span.each_part(
             #[inline(always)]
-            |part @ Part { first, exists, .. }| {
+            |part @ Part { first, lanes, exists, .. }| {
                 // SAFETY: it is a pack of this row.
                 let loaded = unsafe { self.load(part) };
                 let mut folded = self.item(&loaded, first, 0);
-                for lane in 1..span.form.lanes {
+                for lane in 1..lanes {
                     unroll(0);
                     folded = combine(folded, self.item(&loaded, first, lane));
                 }
@@ -122,20 +122,24 @@ pub trait Evaluate: Sized {
     fn item(&self, loaded: &Self::Loaded, first: usize, lane: usize) -> Self::Item;
 }
 
-/// A row's length, which is a whole number of packs and at least one.
+/// How a row is divided. It has at least one whole pack.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     pub(super) len: usize,
+    /// The low half of its address, and the size of an element. They say where a peeled row's packs start.
+    pub(super) address: u32,
+    pub(super) size: u32,
     pub(super) number: usize,
     pub(super) form: Form,
 }
 
-/// One of a thread's packs of a row.
+/// One of a thread's packs of a row, or its element of a peeled row's ends.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
     /// Its number among those that stay in registers.
     pub(super) held: Option<usize>,
     pub(super) first: usize,
+    pub(super) lanes: usize,
     /// Where the row is too short, its last pack stands in. So a user's function sees only real elements.
     pub(super) exists: bool,
 }
@@ -217,6 +221,7 @@ expressions! {
     |it| it.0.span(), |part| it.0.load(part), |pack, first, lane| (first + lane, it.0.item(pack, first, lane));
 
     [T: Stored] Slice<'_, T>: T::Value, Lanes<T>;
-    |it| it.1, |part| Lanes::load(it.0.as_ptr().add(part.first), it.1.form.lanes, it.0.as_ptr().addr().is_multiple_of(pack::BYTES)),
+    |it| it.1,
+    |part| Lanes::load(it.0.as_ptr().add(part.first), part.lanes, !it.1.form.is_peeled && it.0.as_ptr().addr().is_multiple_of(pack::BYTES)),
     |pack, first, lane| pack.get(lane);
 }

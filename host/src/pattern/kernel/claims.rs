@@ -6,6 +6,7 @@ use crate::pattern::Call;
 use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::any::TypeId;
+use warpsmith_device::parameter::Access;
 use warpsmith_device::pattern::plan::Large;
 use warpsmith_device::safe::{Lines, Strides};
 
@@ -47,8 +48,7 @@ pub(super) struct Extent {
     pub sizes: [usize; 3],
     /// A stencil's.
     pub axes: usize,
-    /// Whether all rows and cells can move in packs.
-    pub is_wide: bool,
+    pub access: Access,
 }
 
 impl<'a> Call<'a> {
@@ -72,7 +72,8 @@ impl<'a> Call<'a> {
 
     /// Checks the shapes and writes the wires, for a kernel whose packs have so many `lanes`.
     pub(super) fn settle(&mut self, lanes: usize) -> Result<Extent> {
-        let (joint, mut extent) = (self.joint_shape()?, Extent { sizes: [0; 3], axes: 0, is_wide: true });
+        let (joint, mut extent) = (self.joint_shape()?, Extent { sizes: [0; 3], axes: 0, access: Access::Singles });
+        let mut phases = SmallVec::<[_; 4]>::new();
         for (&Claim { part, start }, &array) in self.claims.iter().zip(&self.arrays) {
             let array = if part.is_joint() { array.broadcast(&joint)? } else { array };
             let mut write = |wire: &[u8]| self.uniform.overwrite(start, wire);
@@ -89,7 +90,7 @@ impl<'a> Call<'a> {
                 Part::Rows | Part::RowsMut => {
                     let wire @ Strides { sizes: [first, second, third, len], .. } = merged::<4>(array, 1)?;
                     write(bytemuck::bytes_of(&lines(wire, array)?));
-                    extent.is_wide &= moves_in_packs(&wire, array.place.size, lanes);
+                    phases.push(phase(&wire, array.place.size, lanes));
                     [1, first * second * third, len]
                 }
                 Part::PerRow => {
@@ -113,13 +114,19 @@ impl<'a> Call<'a> {
                         wire.strides.swap(0, 1);
                     }
                     write(bytemuck::bytes_of(&wire));
-                    extent.is_wide &= moves_in_packs(&wire, array.place.size, lanes);
+                    phases.push(phase(&wire, array.place.size, lanes));
                     extent.axes = axes;
                     wire.sizes
                 }
             };
             extent.sizes = std::array::from_fn(|axis| extent.sizes[axis].max(sizes[axis]));
         }
+        // Each thread takes at most one of a peeled row's single elements, so its team must be as many.
+        extent.access = match phases.first().filter(|&first| phases.iter().all(|other| other == first)) {
+            Some(Some([0, 0, 0, 0, 0])) => Access::Packs,
+            Some(Some(_)) if (8 * lanes * lanes..1 << 31).contains(&extent.sizes[2]) => Access::Peeled,
+            _ => Access::Singles,
+        };
         Ok(extent)
     }
 
@@ -170,8 +177,10 @@ fn too_uneven(array: ArrayView<'_, Any>) -> Error {
     Error::Invalid(format!("this view of {} is too scattered for the kernel: copy it", Shape(array.shape())))
 }
 
-/// Whether each row is whole, aligned packs of so many elements of `size` bytes.
-fn moves_in_packs<const N: usize>(Strides { address, sizes, strides }: &Strides<N>, size: usize, lanes: usize) -> bool {
-    let are_aligned = (0..N - 1).all(|axis| sizes[axis] == 1 || strides[axis] % lanes as isize == 0);
-    are_aligned && address.is_multiple_of(lanes * size) && strides[N - 1] == 1 && sizes[N - 1].is_multiple_of(lanes)
+/// What decides where the rows begin and end within packs of so many elements of `size` bytes: the remainders of their
+/// start, their length and their strides. `None` if a row has gaps.
+fn phase<const N: usize>(wire: &Strides<N>, size: usize, lanes: usize) -> Option<[usize; 5]> {
+    let stride = |axis: usize| if axis < N - 1 && wire.sizes[axis] > 1 { wire.strides[axis] as usize } else { 0 };
+    let counts = [wire.address / size, wire.sizes[N - 1], stride(0), stride(1), stride(2)];
+    (wire.strides[N - 1] == 1).then(|| counts.map(|count| count % lanes))
 }

@@ -8,7 +8,7 @@ use crate::runtime::has_sm_90;
 use crate::{Arguments, Config, Device, Dim3, Function, Launch, Program, Result, Stream};
 use warpsmith_device::Kernel;
 use warpsmith_device::handle::Instance;
-use warpsmith_device::parameter::{Division, Needs};
+use warpsmith_device::parameter::{Access, Division, Needs};
 use warpsmith_device::safe::march;
 
 const WARP: usize = 32;
@@ -39,7 +39,9 @@ impl Job {
         if instance.needs.division == Division::Atomics {
             extent.sizes[2] = call.arrays.iter().map(|array| array.len()).fold(call.longest, usize::max);
         }
-        extent.is_wide &= instance.wide.is_some();
+        if extent.access as usize >= instance.entries.len() {
+            extent.access = Access::Singles;
+        }
         let outputs = call.claims.iter().zip(&call.arrays).filter(|(claim, _)| claim.part.writes());
         let dtype = outputs.filter_map(|(_, array)| array.place.dtype).next().unwrap_or(DType::U8);
         Ok(Self { kernel, instance, extent, dtype })
@@ -81,18 +83,18 @@ impl Job {
 
     /// With the layouts of the instance that the arguments were checked against.
     fn load(&self, program: &Program, device: &Device) -> Result<Function> {
-        let name = self.instance.wide.filter(|_| self.extent.is_wide).unwrap_or(self.instance.name);
+        let name = self.instance.entries[self.extent.access as usize];
         program.load(device, name, self.kernel.path(), self.kernel.layouts())
     }
 
     /// The accesses in a row.
     fn packs(&self) -> usize {
-        self.extent.sizes[2] / self.instance.needs.form(self.extent.is_wide).lanes
+        self.extent.sizes[2] / self.instance.needs.form(self.extent.access as u8).lanes
     }
 
     /// The threads whose registers hold a row.
     fn team(&self) -> usize {
-        self.packs().div_ceil(self.instance.needs.form(self.extent.is_wide).held)
+        self.packs().div_ceil(self.instance.needs.form(self.extent.access as u8).held)
     }
 
     fn default_config(&self, device: &Device, max_threads: u32) -> Config {

@@ -4,7 +4,7 @@ use warpsmith::array::ArrayView;
 use warpsmith::op::random;
 use warpsmith::{Capability, Config, Result, Simulator, Stream};
 use warpsmith_device::real::{bf16, f16};
-use warpsmith_test_kernels::safe::{masked, weighted};
+use warpsmith_test_kernels::safe::{masked, scrambled, weighted};
 
 use crate::{Bench, KERNELS, assert_refused, count};
 
@@ -58,6 +58,37 @@ fn rows_of_different_types_broadcast_and_round_once() -> Result<()> {
         let least = |i: usize| values[i / len * len..][..len].iter().map(|v| v.to_f32()).fold(1.0, f32::min);
         let expected = (0..6 * len).map(|i| (values[i].to_f32() - least(i)) * weights[i / len / 3 * len + i % len]);
         assert_eq!(y.to_vec(stream)?, Vec::from_iter(expected.map(bf16::from_f32)));
+    }
+    Ok(())
+}
+
+#[test]
+fn ragged_rows_move_in_packs_where_all_the_arrays_are_in_step() -> Result<()> {
+    let bench = Bench::new();
+    for (len, offsets, entry) in [
+        (513, [0, 0], "__peeled"),
+        (512, [3, 11], "__peeled"),
+        (5003, [7, 7], "__peeled"),
+        (9001, [1, 1], "__peeled"),
+        (512, [8, 0], "__wide"),
+        (513, [0, 1], ""),
+        (511, [0, 0], ""),
+    ] {
+        let (values, [from, to]) = (random::<i16>(1, 9 * len + 11), offsets.map(|first| first..first + 9 * len));
+        let x = bench.upload(&values);
+        let expected = values[from.clone()].chunks(len).flat_map(|row| {
+            let sum = row.iter().fold(0, |sum: i16, v| sum.wrapping_add(*v));
+            row.iter().enumerate().map(move |(column, v)| v ^ sum ^ column as i16)
+        });
+        let expected = Vec::from_iter([7; 11][..to.start].iter().copied().chain(expected).chain([7]));
+        for stream in [bench.0.with_config(Config::new("tuned", 32)), bench.0.with_config(Config::new("tuned", 256))] {
+            let mut y = bench.upload(&vec![7; to.end + 1]);
+            let (x, mut rows) = (x.slice(from.clone())?.matrix(9, len)?, y.slice_mut(to.clone())?);
+            let mut run = |stream: &Stream| KERNELS.run::<scrambled>(stream, (x, rows.view_mut().matrix(9, len)?));
+            assert_eq!(stream.trace(&mut run)?[0].function.name(), format!("scrambled{entry}"));
+            run(&stream)?;
+            assert_eq!(bench.read(&y), expected, "{len} {offsets:?}");
+        }
     }
     Ok(())
 }
