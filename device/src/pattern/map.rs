@@ -1,15 +1,13 @@
 //! The two loops of a map.
 
-use super::plan::{Direct, Image, Tiles};
-use super::tile::{Cursor, Tile, every, moved, nth};
+use super::plan::{Direct, Image, SHARED_BATCH, Tiles};
+use super::tile::{Cursor, Tile, every, nth, times};
 use super::{Operands, Pattern, Slot, Values};
 use crate::array::MAX_AXES;
 use crate::skeleton::with_lanes;
 use crate::{grid, unroll};
 use core::array::from_fn;
 use cuda_std::thread;
-
-const BATCH: usize = 4;
 
 /// Gives each thread a pack or an element, straight from global memory. It is fastest where the arrays run alike.
 ///
@@ -71,22 +69,17 @@ pub unsafe fn map_tiles<P: Pattern, const K: usize>(
             tile.load(slots);
             for line in every(thread::thread_idx_x(), thread::block_dim_x(), walk.lines) {
                 unroll(1);
-                let ((mut at, count), step) = (tile.line(walk, line, tile.origin()), tile.step(walk));
-                let mut next = || {
-                    let here = at;
-                    at = moved(at, step);
-                    here
-                };
+                let (mut at, count) = tile.line(walk, line, tile.origin());
                 // A load cannot pass a store that may be to the same place, so a batch's loads all go first.
-                for _ in 0..count / BATCH as u32 {
+                for () in times(count / SHARED_BATCH as u32) {
                     unroll(1);
-                    let places: [_; BATCH] = from_fn(|_| next());
+                    let places = tile.take::<SHARED_BATCH>(walk, &mut at);
                     let values = places.map(|at| applied::<P, 1>(&at, &[0; K], uniform));
                     places.iter().zip(values).for_each(|(at, values)| P::Operands::store(at, values));
                 }
-                for _ in 0..count % BATCH as u32 {
+                for () in times(count % SHARED_BATCH as u32) {
                     unroll(1);
-                    apply::<P, 1>(&next(), &[0; K], uniform);
+                    apply::<P, 1>(&tile.take::<1>(walk, &mut at)[0], &[0; K], uniform);
                 }
             }
             tile.store(slots);

@@ -9,6 +9,8 @@ pub const MAX_VOLUME: usize = 1 << 15;
 
 /// The terms that a thread of a direct reduction loads at once.
 pub const BATCH: usize = 8;
+/// The elements that a thread takes from shared memory at once.
+pub const SHARED_BATCH: usize = 4;
 /// The most places in a [`Grid`]. A count of threads can be added to that within 32 bits.
 pub const MAX_PLACES: usize = 1 << 30;
 
@@ -150,6 +152,8 @@ pub struct Image {
     /// The least address at which a tile may start and have all its chunks within the operand, and how many may follow.
     pub inner: [usize; 2],
     pub shared_strides: [i32; MAX_AXES],
+    /// In shared memory, from an element to each of the next few in its line: of a map's results, or a reduction's terms.
+    pub ahead: [i32; SHARED_BATCH],
     /// From a run's first element to its lowest byte, and its length: in any tile, and in one ragged along `run_axis`.
     pub spans: [[i32; 2]; 2],
     pub run_axis: u32,
@@ -160,6 +164,11 @@ pub struct Image {
     pub crews: u32,
     pub crew: Small,
     pub runs: Walk,
+    /// From each run of a line to the next.
+    pub step: isize,
+    pub shared_step: i32,
+    /// The most chunks that a thread has in one run.
+    pub turns: u32,
 }
 
 /// What is done where a run starts or ends within a chunk.

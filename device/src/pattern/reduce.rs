@@ -4,7 +4,7 @@
 
 mod meet;
 
-use super::plan::{BATCH, Image, Team, Tiles};
+use super::plan::{BATCH, Image, SHARED_BATCH, Team, Tiles, Walk};
 use super::tile::{Cursor, Offsets, Tile, every, moved, times};
 use super::{Operands, Pattern, Slot, Values};
 use crate::{block, grid, unroll};
@@ -107,15 +107,14 @@ unsafe fn fold_terms<P: Pattern, const K: usize, const STAGED: bool>(
     mut total: P::Total,
     uniform: P::Uniform,
 ) -> P::Total {
-    let step = tile.step(&team.terms);
     loop {
         unroll(1);
         // SAFETY: the line has that many elements.
         total = unsafe {
             if STAGED {
-                fold_near::<P, K>((at, step, count), total, uniform)
+                fold_near::<P, K>((tile, &team.terms), (at, count), total, uniform)
             } else {
-                fold_far::<P, K>((at, step, count), total, uniform)
+                fold_far::<P, K>((at, tile.step(&team.terms), count), total, uniform)
             }
         };
         line += team.parts;
@@ -126,30 +125,25 @@ unsafe fn fold_terms<P: Pattern, const K: usize, const STAGED: bool>(
     }
 }
 
-/// A first element, the step to each next one, and their number.
-type Line<const K: usize> = (Cursor<K>, Offsets<K>, u32);
-
 /// Adds a line in shared where it is the instructions that take time.
 #[inline(always)]
 unsafe fn fold_near<P: Pattern, const K: usize>(
-    (mut at, step, count): Line<K>,
+    (tile, walk): (&Tile<K>, &Walk),
+    (mut at, count): (Cursor<K>, u32),
     mut total: P::Total,
     uniform: P::Uniform,
 ) -> P::Total {
-    let mut term = || {
-        // SAFETY: it is called once for each element of the line.
-        let [mut values] = unsafe { P::Operands::load(&at, &[0; K]) };
-        at = moved(at, step);
-        P::apply(&mut values, uniform)
-    };
+    // SAFETY: it is called for the elements of the line.
+    let term = |at: Cursor<K>| P::apply(&mut unsafe { P::Operands::load::<1>(&at, &[0; K]) }[0], uniform);
     // Pairs shorten both the chain of dependent instructions and the chain of roundings.
-    for _ in 0..count / 4 {
+    for () in times(count / SHARED_BATCH as u32) {
         unroll(1);
-        total = P::combine(total, P::combine(P::combine(term(), term()), P::combine(term(), term())));
+        let [a, b, c, d] = tile.take::<SHARED_BATCH>(walk, &mut at);
+        total = P::combine(total, P::combine(P::combine(term(a), term(b)), P::combine(term(c), term(d))));
     }
-    for _ in 0..count % 4 {
+    for () in times(count % SHARED_BATCH as u32) {
         unroll(1);
-        total = P::combine(total, term());
+        total = P::combine(total, term(tile.take::<1>(walk, &mut at)[0]));
     }
     total
 }
@@ -158,7 +152,7 @@ unsafe fn fold_near<P: Pattern, const K: usize>(
 /// last one loaded, so that no compiler can put a term's use among the loads of its batch.
 #[inline(always)]
 unsafe fn fold_far<P: Pattern, const K: usize>(
-    (mut at, mut step, mut left): Line<K>,
+    (mut at, mut step, mut left): (Cursor<K>, Offsets<K>, u32),
     mut total: P::Total,
     uniform: P::Uniform,
 ) -> P::Total {

@@ -5,7 +5,7 @@
 
 mod copy;
 
-use super::plan::{Image, Tiles, Walk};
+use super::plan::{Image, SHARED_BATCH, Tiles, Walk};
 use crate::{Shared, pack, unroll};
 use core::array::from_fn;
 use cuda_std::thread;
@@ -21,6 +21,8 @@ pub(super) struct Tile<'a, const K: usize> {
     /// A bit for each axis along which this is the last tile, and likewise the first.
     ragged: u32,
     first: u32,
+    /// The images' own, [`pinned`].
+    ahead: [[i32; SHARED_BATCH]; K],
 }
 
 impl<'a, const K: usize> Tile<'a, K> {
@@ -32,8 +34,9 @@ impl<'a, const K: usize> Tile<'a, K> {
         staged: [bool; K],
         origins: Cursor<K>,
     ) -> impl Iterator<Item = Self> {
+        let ahead = from_fn(|k| if staged[k] { images[k].ahead.map(pinned) } else { [0; SHARED_BATCH] });
         every(thread::block_idx_x(), thread::grid_dim_x(), plan.grid.len).map(move |mut index| {
-            let mut tile = Self { images, staged, origins, ragged: 0, first: 0 };
+            let mut tile = Self { images, staged, origins, ragged: 0, first: 0, ahead };
             for axis in 0..plan.grid.rank {
                 unroll(1);
                 let count = nth(&plan.grid.counts, axis);
@@ -79,6 +82,16 @@ impl<'a, const K: usize> Tile<'a, K> {
     #[inline(always)]
     pub fn step(&self, walk: &Walk) -> Offsets<K> {
         self.offsets(walk.axis, walk.ways.value)
+    }
+
+    /// The next `N` elements of a line, from `at`, which moves past them. The images must look ahead along `walk`.
+    #[inline(always)]
+    pub fn take<const N: usize>(&self, walk: &Walk, at: &mut Cursor<K>) -> [Cursor<K>; N] {
+        let (first, step) = (*at, self.step(walk));
+        let offset =
+            |k: usize, n: usize| if self.staged[k] { self.ahead[k][n - 1] as isize } else { n as isize * step[k] };
+        *at = moved(first, from_fn(|k| offset(k, N)));
+        from_fn(|n| if n == 0 { first } else { moved(first, from_fn(|k| offset(k, n))) })
     }
 
     /// The first element of a `line` that is counted from `at`, and the number of its elements.
@@ -141,4 +154,15 @@ pub(super) fn nth<T>(table: &[T], index: u32) -> &T {
 #[inline(always)]
 pub(super) fn memory() -> *mut u8 {
     Shared::<u8>::dynamic().as_ptr()
+}
+
+/// The same offset in shared memory, by an instruction that ptxas will neither repeat nor merge into its uses. Made as
+/// the kernel starts, it stays in a uniform register, which a load or a store adds to its address for nothing.
+#[cuda_std::gpu_only]
+#[inline(always)]
+fn pinned(offset: i32) -> i32 {
+    let same;
+    // SAFETY: it touches only registers.
+    unsafe { core::arch::asm!("bfe.s32 {}, {}, 0, 24;", out(reg32) same, in(reg32) offset, options(nomem, nostack)) };
+    same
 }

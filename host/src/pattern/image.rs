@@ -18,8 +18,8 @@ const PIECES_COST: usize = 384;
 const CONFLICTING_STRIDE: usize = 32;
 /// A sector that lies between two of a warp's loads is fetched twice, so a warp takes all of a run that it can.
 const LEAST_CREW: usize = 32;
-/// The instructions for each run that a thread has a part in, and for each of its chunks.
-const COPY_COST: [usize; 2] = [12, 9];
+/// The instructions for each run that a thread has a part in, and for each of its chunks if it has several.
+const COPY_COST: [usize; 2] = [16, 10];
 
 /// An operand that goes through shared memory.
 pub(super) struct Staged<'a> {
@@ -115,8 +115,8 @@ impl<'a> Staged<'a> {
                 // Only the last axis of a run may be ragged.
                 extends = extents[axis] == size;
             } else {
-                // Far enough apart that two runs share no chunk, and an odd number of chunks so that they spread over the banks.
-                let least = tile.span + CHUNK - 1;
+                // Runs that are loaded must share no chunk. An odd number of chunks spreads them over the banks.
+                let least = tile.span + if slot.role.reads() { CHUNK - 1 } else { 0 };
                 let pitch = least + (signed as usize).wrapping_sub(least) % CHUNK;
                 let pitch = pitch + if ((pitch + CHUNK / 2) / CHUNK).is_multiple_of(2) { CHUNK } else { 0 };
                 (tile.span, tile.shared_strides[axis]) = (tile.span + steps * pitch, pitch as isize);
@@ -154,11 +154,18 @@ impl<'a> Staged<'a> {
             .map(|(limit, reach)| (limit & -(CHUNK as isize)) - reach - address);
 
         let has_edges = self.has_edges(&tiling.steps, tile.run_axes) || self.has_edges(&tiling.extents, tile.run_axes);
-        let chunks = (tile.run + if has_edges { CHUNK - 1 } else { 0 }).div_ceil(CHUNK);
+        // A load takes every chunk that a run touches, and a store only those that it fills.
+        let chunks = match self.slot().role.reads() {
+            true => (tile.run + if has_edges { CHUNK - 1 } else { 0 }).div_ceil(CHUNK),
+            false => (tile.run / CHUNK).max(1),
+        };
         let crews = [1, 2, 3, 4].map(|turns| chunks.div_ceil(turns)).into_iter().chain([LEAST_CREW, 64, threads]);
         let walks = crews.map(|crew| crew.max(LEAST_CREW).min(chunks).min(threads)).map(|crew| {
             let (sides, turns) = (across.iter().map(|&axis| tiling.side(axis)), chunks.div_ceil(crew));
-            (crew, walk::best(sides, threads / crew, &|_| COPY_COST[0] + COPY_COST[1] * turns))
+            (
+                crew,
+                walk::best(sides, threads / crew, &|_| COPY_COST[0] + if turns > 1 { COPY_COST[1] * turns } else { 0 }),
+            )
         });
         let (crew, (_, walk)) = walks.min_by_key(|(_, (cost, _))| *cost).expect("there are crews");
 
@@ -176,10 +183,13 @@ impl<'a> Staged<'a> {
             crews: (threads / crew) as u32,
             crew: Small::new(crew),
             runs: walk,
+            step: image.strides[walk.axis as usize].wrapping_mul(walk.ways.value as isize),
+            turns: chunks.div_ceil(crew) as u32,
             ..Image::zeroed()
         };
         (0..axes.len())
             .for_each(|axis| image.shared_strides[tiling.side(axis).axis] = tile.shared_strides[axis] as i32);
+        image.shared_step = walk::shared_step(&walk, image);
         tile.bytes()
     }
 }

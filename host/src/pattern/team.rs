@@ -85,6 +85,7 @@ fn plan(space: &Space, config: &Config, blocks: impl Fn(usize) -> Result<u32>) -
     });
     let (_, digits, kept, terms) = shares.into_iter().min_by_key(|it| it.0).expect("there are two");
     plan.tiles.results = kept;
+    walk::look_ahead(&terms, &mut plan.images);
     plan.team = Team {
         terms,
         results: results as u32,

@@ -187,6 +187,7 @@ impl Planned<'_, '_> {
             let tiling = Tiling::new(&self.space, Role::is_array, config, [1; MAX_AXES], &|_| true);
             let mut plan = tiling.plan(config)?;
             plan.tiles.results = walk::through_shared(tiling.sides(false), threads, self.space.slots, &plan.images);
+            walk::look_ahead(&plan.tiles.results, &mut plan.images);
             Ok(plan)
         })?;
         let blocks = plan.tiles.grid.len.min(config.grid.unwrap_or(u32::MAX).max(1)) as usize;

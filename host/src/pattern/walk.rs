@@ -82,6 +82,16 @@ pub(super) fn offset(walk: &Walk, line: u32, image: &Image) -> isize {
     })
 }
 
+/// The bytes in shared memory from each element of a walk's lines to the next.
+pub(super) fn shared_step(walk: &Walk, image: &Image) -> i32 {
+    image.shared_strides[walk.axis as usize] * walk.ways.value as i32
+}
+
+/// Has the images look ahead along `walk`.
+pub(super) fn look_ahead(walk: &Walk, images: &mut [Image]) {
+    images.iter_mut().for_each(|image| image.ahead = [1, 2, 3, 4].map(|steps| steps * shared_step(walk, image)));
+}
+
 /// What it costs a warp to take one step of `walk` in each operand, where `offset` gives a lane's place in an image.
 pub(super) fn access_cost(
     slots: &[Slot],

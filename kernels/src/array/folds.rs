@@ -132,13 +132,17 @@ reduce! {
 }
 
 reduce! {
-    /// The same among at most 2³² elements, where the key and the index make one number.
+    /// The same among at most 2³² elements, where a key and an index compare as one number.
     #[kernel(T in [u8, u16, u32, f16, bf16, f32])]
-    pub fn short_position<T: Keyed<Key = i32>>(x: T, #[index] index: usize; flip: T) -> i64 {
-        i64::from(!x.key(flip, true)) << 32 | i64::from(index as u32)
+    pub fn short_position<T: Keyed<Key = i32>>(x: T, #[index] index: usize; flip: T) -> (i32, u32) {
+        (x.key(flip, true), index as u32)
     }
-    fold(i64::MAX, Ord::min)
-    finish(|both| -> u64 { (both as u32).into() })
+    fold((i32::MIN, u32::MAX), |a, b| {
+        // Each key goes with the other's index, so that among equal keys the lesser index wins.
+        let both = |key, index| i64::from(key) << 32 | i64::from(index);
+        if both(a.0, b.1) >= both(b.0, a.1) { a } else { b }
+    })
+    finish(|(_, index)| -> u64 { index.into() })
 }
 
 reduce! {

@@ -28,9 +28,14 @@ impl Both {
         Self(global, shared)
     }
 
+    /// The start of its chunk.
     #[inline(always)]
-    fn moved(self, image: &Image, axis: u32, steps: u32) -> Self {
-        let (global, shared) = (nth(&image.strides, axis), nth(&image.shared_strides, axis));
+    fn aligned(self) -> Self {
+        Self(self.0 & !(CHUNK as usize - 1), self.1 & !(CHUNK - 1))
+    }
+
+    #[inline(always)]
+    fn moved(self, (global, shared): (isize, i32), steps: u32) -> Self {
         Self(self.0.wrapping_add_signed(steps as isize * global), self.1.wrapping_add_signed(steps as i32 * shared))
     }
 }
@@ -42,37 +47,53 @@ impl<const K: usize> Tile<'_, K> {
     fn copy(&self, (k, slot): (usize, &Slot), is_exact: bool, chunk: impl Fn(Both), edges: impl Fn(Both, u32)) {
         let image @ Image { runs, crews, crew, .. } = &self.images[k];
         let [lowest, len] = if self.is_ragged(image.run_axis) { image.spans[1] } else { image.spans[0] };
-        let (own, lane) = crew.split(thread::thread_idx_x());
+        let (own, lane) = crew.split(if k % 2 == 0 {
+            thread::thread_idx_x()
+        } else {
+            thread::block_dim_x() - 1 - thread::thread_idx_x()
+        });
         let inwards = if is_exact { CHUNK - 1 } else { 0 };
         let overlaps = slot.role == Role::Out && image.edges == Edges::OVERLAP;
         let has_head = !overlaps || self.first.wrapping_shr(image.run_axis) & 1 != 0;
         let has_tail = !overlaps || self.is_ragged(image.run_axis);
         let (ahead, pitch) = (lane * CHUNK + inwards, crew.value * CHUNK);
+        let stride = |axis| (*nth(&image.strides, axis), *nth(&image.shared_strides, axis));
+        let step = (image.step, image.shared_step);
         for line in every(if own < *crews { own } else { runs.lines }, *crews, runs.lines) {
             unroll(1);
             let shared = (shared::address(memory()) + self.shared_origin(k)).wrapping_add_signed(lowest);
             let mut run = Both(self.origins[k].addr().wrapping_add_signed(lowest as isize), shared);
-            let count = self.start(runs, line, |axis, steps| run = run.moved(image, axis, steps));
+            let count = self.start(runs, line, |axis, steps| run = run.moved(stride(axis), steps));
             if is_exact && image.edges != Edges::NONE && (has_head || has_tail) {
                 for turn in every(lane, crew.value, count) {
                     unroll(1);
-                    let run = run.moved(image, runs.axis, turn * runs.ways.value).opaque();
+                    let run = run.moved(step, turn).opaque();
                     let head = (run.1.wrapping_neg() % CHUNK).min(len as u32);
                     let (start, end) = (if has_head { 0 } else { head }, if has_tail { len as u32 } else { head });
                     edges(run.plus(start), end - start);
                 }
             }
-            let (mut next, step) = (run.plus(ahead), Both(0, 0).moved(image, runs.axis, runs.ways.value));
+            let (mut next, left) = (run.plus(ahead), len - (ahead + if has_tail { inwards } else { 0 }) as i32);
+            // Most of the instructions for a short run would be those that enter and leave the inner loop.
+            if image.turns == 1 {
+                for () in times(count) {
+                    unroll(1);
+                    if (next.aligned().1 as i32) < next.1 as i32 + left {
+                        chunk(next.aligned());
+                    }
+                    next = next.moved(step, 1).opaque();
+                }
+                continue;
+            }
             for () in times(count) {
                 unroll(1);
-                let end = next.1 as i32 + (len - (ahead + if has_tail { inwards } else { 0 }) as i32);
-                let mut at = Both(next.0 & !(CHUNK as usize - 1), next.1 & !(CHUNK - 1));
+                let (mut at, end) = (next.aligned(), next.1 as i32 + left);
                 while (at.1 as i32) < end {
                     unroll(1);
                     chunk(at);
                     at = at.plus(pitch).opaque();
                 }
-                next = Both(next.0.wrapping_add(step.0), next.1.wrapping_add(step.1));
+                next = next.moved(step, 1);
             }
         }
     }
