@@ -124,7 +124,7 @@ impl Planned<'_, '_> {
             true if strips::suits(&self.space, device) => strips::config(self.kernels.total.size()),
             true => team::config(device, self.kernels.total.size()),
             false if direct::suits(&self.space) => map_config(),
-            false => tiles::config(device),
+            false => tiles::config_for(&self.space, device),
         }
     }
 

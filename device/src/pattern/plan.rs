@@ -179,7 +179,7 @@ pub struct Edges(u32);
 impl Edges {
     /// None does.
     pub const NONE: Self = Self(0);
-    /// The bytes at either end are written in pieces. The L2 cache takes as long over each as over a whole line.
+    /// The bytes at either end are written in pieces, which is slow.
     pub const PIECES: Self = Self(1);
     /// Tiles overlap along the run, and each writes the chunks that start in its own part. That leaves pieces only at the
     /// two ends of the axis.

@@ -115,8 +115,8 @@ impl<'a> Staged<'a> {
                 // Only the last axis of a run may be ragged.
                 extends = extents[axis] == size;
             } else {
-                // Runs that are loaded must share no chunk. An odd number of chunks spreads them over the banks.
-                let least = tile.span + if slot.role.reads() { CHUNK - 1 } else { 0 };
+                // Far enough apart that two runs share no chunk, and an odd number of chunks so that they spread over the banks.
+                let least = tile.span + CHUNK - 1;
                 let pitch = least + (signed as usize).wrapping_sub(least) % CHUNK;
                 let pitch = pitch + if ((pitch + CHUNK / 2) / CHUNK).is_multiple_of(2) { CHUNK } else { 0 };
                 (tile.span, tile.shared_strides[axis]) = (tile.span + steps * pitch, pitch as isize);
@@ -160,7 +160,9 @@ impl<'a> Staged<'a> {
             false => (tile.run / CHUNK).max(1),
         };
         let crews = [1, 2, 3, 4].map(|turns| chunks.div_ceil(turns)).into_iter().chain([LEAST_CREW, 64, threads]);
-        let walks = crews.map(|crew| crew.max(LEAST_CREW).min(chunks).min(threads)).map(|crew| {
+        // A thread for each element of an edge lets one write take it whole.
+        let edge = if tile.has_pieces { tile.run.min(CHUNK) / self.slot().align } else { 0 };
+        let walks = crews.map(|crew| crew.max(LEAST_CREW).min(chunks).max(edge).min(threads)).map(|crew| {
             let (sides, turns) = (across.iter().map(|&axis| tiling.side(axis)), chunks.div_ceil(crew));
             (
                 crew,

@@ -2,7 +2,7 @@
 
 use super::image::Staged;
 use super::plan::Plan;
-use super::space::Space;
+use super::space::{Axis, Space};
 use super::walk::{self, SECTOR, Side};
 use super::{Planned, direct};
 use crate::array::MAX_AXES;
@@ -10,13 +10,15 @@ use crate::{Config, Device, Error, Launch, Result, Stream};
 use bytemuck::Zeroable;
 use smallvec::{SmallVec, smallvec};
 use warpsmith_device::pack;
-use warpsmith_device::pattern::Role;
 use warpsmith_device::pattern::plan::{Image, MAX_VOLUME, Tiles};
+use warpsmith_device::pattern::{Role, Slot};
 
 /// The most shared memory for a block's tile, which every GPU gives without being asked.
 const MAX_BYTES: usize = 48 << 10;
 /// Tiles that share a cache line should run within about this many of each other, while it is still in the L2 cache.
 const NEAR: usize = 256;
+/// An axis of so many elements is longer than the side of a square tile.
+const LONG: usize = 128;
 /// What it costs a block to find a tile and its lines, in bytes of memory traffic.
 const TILE_COST: f32 = 8192.0;
 
@@ -30,6 +32,22 @@ pub(super) fn config(device: &Device) -> Config {
     } else {
         6
     })
+}
+
+/// The same for a map of `space`. Where an array is turned, both sides of a tile are runs, which a larger tile lengthens.
+/// That does not pay for bytes, whose time goes more on instructions.
+pub(super) fn config_for(space: &Space, device: &Device) -> Config {
+    let (usual, [row, others @ ..]) = (config(device), &space.axes[..]) else { return config(device) };
+    let is_turned = |k: usize| {
+        let is_faster = |axis: &Axis| (1..row.strides[k].unsigned_abs()).contains(&axis.strides[k].unsigned_abs());
+        let Slot { role, size, .. } = space.slots[k];
+        role.is_array() && size > 1 && others.iter().any(|axis| axis.size >= LONG && is_faster(axis))
+    };
+    if row.size >= LONG && (0..space.slots.len()).any(is_turned) {
+        Config::new("tiles", 192).with_items(usual.items * 5 / 6)
+    } else {
+        usual
+    }
 }
 
 pub(super) struct Tiling<'a> {

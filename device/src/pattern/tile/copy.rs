@@ -42,16 +42,18 @@ impl Both {
 
 impl<const K: usize> Tile<'_, K> {
     /// Shows this thread's chunks of operand `k`: all that its runs touch, or with `is_exact` those that they fill. Then
-    /// `edges` gets the start and the length of each run, and sees to the rest.
+    /// `piece` gets the rest, `size` bytes at a time.
     #[inline(always)]
-    fn copy(&self, (k, slot): (usize, &Slot), is_exact: bool, chunk: impl Fn(Both), edges: impl Fn(Both, u32)) {
+    fn copy(
+        &self,
+        (k, slot): (usize, &Slot),
+        is_exact: bool,
+        chunk: impl Fn(Both),
+        (size, piece): (u32, impl Fn(Both)),
+    ) {
         let image @ Image { runs, crews, crew, .. } = &self.images[k];
         let [lowest, len] = if self.is_ragged(image.run_axis) { image.spans[1] } else { image.spans[0] };
-        let (own, lane) = crew.split(if k % 2 == 0 {
-            thread::thread_idx_x()
-        } else {
-            thread::block_dim_x() - 1 - thread::thread_idx_x()
-        });
+        let (own, lane) = crew.split(thread::thread_idx_x());
         let inwards = if is_exact { CHUNK - 1 } else { 0 };
         let overlaps = slot.role == Role::Out && image.edges == Edges::OVERLAP;
         let has_head = !overlaps || self.first.wrapping_shr(image.run_axis) & 1 != 0;
@@ -65,12 +67,17 @@ impl<const K: usize> Tile<'_, K> {
             let mut run = Both(self.origins[k].addr().wrapping_add_signed(lowest as isize), shared);
             let count = self.start(runs, line, |axis, steps| run = run.moved(stride(axis), steps));
             if is_exact && image.edges != Edges::NONE && (has_head || has_tail) {
-                for turn in every(lane, crew.value, count) {
+                // A crew moves an edge together, since the L2 cache takes as long over each write as over a whole line.
+                for turn in 0..count {
                     unroll(1);
                     let run = run.moved(step, turn).opaque();
                     let head = (run.1.wrapping_neg() % CHUNK).min(len as u32);
-                    let (start, end) = (if has_head { 0 } else { head }, if has_tail { len as u32 } else { head });
-                    edges(run.plus(start), end - start);
+                    let (middle, tail) = ((len as u32 - head) / CHUNK * CHUNK, (len as u32 - head) % CHUNK);
+                    let (start, end) = (if has_head { 0 } else { head }, if has_tail { head + tail } else { head });
+                    for byte in every(start + lane * size, crew.value * size, end) {
+                        unroll(1);
+                        piece(run.plus(if byte < head { byte } else { byte + middle }));
+                    }
                 }
             }
             let (mut next, left) = (run.plus(ahead), len - (ahead + if has_tail { inwards } else { 0 }) as i32);
@@ -112,7 +119,7 @@ impl<const K: usize> Tile<'_, K> {
                 let [least, count] = self.images[k].inner;
                 let is_outer = self.origins[k].addr().wrapping_sub(least) >= count;
                 // SAFETY: only bytes within the operand are read, and the image has room for every chunk of a run.
-                unsafe { self.copy((k, slot), is_outer, |at| start_loading(at), |run, len| load_edges(run, len)) };
+                unsafe { self.copy((k, slot), is_outer, |at| start_loading(at), (1, |at| load_byte(at))) };
             }
         }
         finish_loading();
@@ -129,10 +136,9 @@ impl<const K: usize> Tile<'_, K> {
         for (k, slot) in slots.iter().enumerate() {
             unroll(0);
             if slot.role.writes() {
-                // SAFETY: only the bytes of the runs are written.
-                unsafe {
-                    self.copy((k, slot), true, |at| store_chunk(at), |run, len| store_edges(run, len, slot.align))
-                };
+                let size = slot.align.min(8) as u32;
+                // SAFETY: only the bytes of the runs are written, and a run starts and ends on its elements' alignment.
+                unsafe { self.copy((k, slot), true, |at| store_chunk(at), (size, |at| store_piece(at, size))) };
             }
         }
         if slots.iter().any(|slot| slot.role == Role::Update) {
@@ -166,16 +172,11 @@ fn finish_loading() {
 /// Few tiles come here, so a byte at a time will do.
 #[gpu_only]
 #[inline(always)]
-unsafe fn load_edges(run: Both, len: u32) {
-    let head = (run.1.wrapping_neg() % CHUNK).min(len);
-    for byte in 0..head + (len - head) % CHUNK {
-        unroll(1);
-        let at = run.plus(if byte < head { byte } else { byte + (len - head) / CHUNK * CHUNK });
-        // SAFETY: the byte is in the run.
-        unsafe {
-            core::arch::asm!("{{ .reg .b32 w; ld.global.u8 w, [{}]; st.shared.u8 [{}], w; }}",
-                in(reg64) at.0, in(reg32) at.1, options(nostack));
-        }
+unsafe fn load_byte(at: Both) {
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        core::arch::asm!("{{ .reg .b32 w; ld.global.u8 w, [{}]; st.shared.u8 [{}], w; }}",
+            in(reg64) at.0, in(reg32) at.1, options(nostack));
     }
 }
 
@@ -190,28 +191,24 @@ unsafe fn store_chunk(at: Both) {
     }
 }
 
-/// Writes pieces that grow up to the run's first whole chunk, and pieces that shrink after its last.
+/// Writes 1, 2, 4 or 8 bytes.
 #[gpu_only]
 #[inline(always)]
-#[allow(unused_assignments, unused_mut, reason = "the last piece advances as the others do, and the host has no body")]
-unsafe fn store_edges(mut at: Both, mut left: u32, align: usize) {
-    macro_rules! pieces {
-        ($grows:literal: $($size:literal $register:literal $type:literal),*) => {$(
-            if $size >= align {
-                let takes = left >= $size && (!$grows || at.1 & $size != 0);
-                // SAFETY: the piece is in the run, and is aligned to its size.
-                unsafe {
-                    core::arch::asm!(
-                        concat!("{{ .reg .pred p; .reg .", $register, " w; setp.ne.u32 p, {}, 0; \
-                                 @p ld.shared.", $type, " w, [{}]; @p st.global.", $type, " [{}], w; }}"),
-                        in(reg32) u32::from(takes), in(reg32) at.1, in(reg64) at.0, options(nostack));
-                }
-                let bytes = if takes { $size } else { 0 };
-                (at, left) = (at.plus(bytes), left - bytes);
+unsafe fn store_piece(at: Both, size: u32) {
+    macro_rules! store {
+        ($type:literal) => {
+            // SAFETY: the caller vouches for both.
+            unsafe {
+                core::arch::asm!(
+                    concat!("{{ .reg .b64 w; ld.shared.", $type, " w, [{}]; st.global.", $type, " [{}], w; }}"),
+                    in(reg32) at.1, in(reg64) at.0, options(nostack))
             }
-        )*};
+        };
     }
-    pieces!(true: 1 "b32" "u8", 2 "b32" "u16", 4 "b32" "u32", 8 "b64" "u64");
-    (at, left) = (at.plus(left / CHUNK * CHUNK), left % CHUNK);
-    pieces!(false: 8 "b64" "u64", 4 "b32" "u32", 2 "b32" "u16", 1 "b32" "u8");
+    match size {
+        1 => store!("u8"),
+        2 => store!("u16"),
+        4 => store!("u32"),
+        _ => store!("u64"),
+    }
 }
