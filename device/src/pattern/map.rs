@@ -70,16 +70,19 @@ pub unsafe fn map_tiles<P: Pattern, const K: usize>(
             for line in every(thread::thread_idx_x(), thread::block_dim_x(), walk.lines) {
                 unroll(1);
                 let (mut at, count) = tile.line(walk, line, tile.origin());
+                let after = |at, n| tile.after(walk, at, n);
                 // A load cannot pass a store that may be to the same place, so a batch's loads all go first.
                 for () in times(count / SHARED_BATCH as u32) {
                     unroll(1);
-                    let places = tile.take::<SHARED_BATCH>(walk, &mut at);
+                    let places = [at, after(at, 1), after(at, 2), after(at, 3)];
+                    at = after(at, SHARED_BATCH);
                     let values = places.map(|at| applied::<P, 1>(&at, &[0; K], uniform));
                     places.iter().zip(values).for_each(|(at, values)| P::Operands::store(at, values));
                 }
                 for () in times(count % SHARED_BATCH as u32) {
                     unroll(1);
-                    apply::<P, 1>(&tile.take::<1>(walk, &mut at)[0], &[0; K], uniform);
+                    apply::<P, 1>(&at, &[0; K], uniform);
+                    at = after(at, 1);
                 }
             }
             tile.store(slots);

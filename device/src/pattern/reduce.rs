@@ -135,15 +135,17 @@ unsafe fn fold_near<P: Pattern, const K: usize>(
 ) -> P::Total {
     // SAFETY: it is called for the elements of the line.
     let term = |at: Cursor<K>| P::apply(&mut unsafe { P::Operands::load::<1>(&at, &[0; K]) }[0], uniform);
+    let after = |at, n| tile.after(walk, at, n);
     // Pairs shorten both the chain of dependent instructions and the chain of roundings.
     for () in times(count / SHARED_BATCH as u32) {
         unroll(1);
-        let [a, b, c, d] = tile.take::<SHARED_BATCH>(walk, &mut at);
+        let [a, b, c, d] = [at, after(at, 1), after(at, 2), after(at, 3)];
+        at = after(at, SHARED_BATCH);
         total = P::combine(total, P::combine(P::combine(term(a), term(b)), P::combine(term(c), term(d))));
     }
     for () in times(count % SHARED_BATCH as u32) {
         unroll(1);
-        total = P::combine(total, term(tile.take::<1>(walk, &mut at)[0]));
+        (total, at) = (P::combine(total, term(at)), after(at, 1));
     }
     total
 }

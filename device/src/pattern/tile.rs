@@ -34,7 +34,10 @@ impl<'a, const K: usize> Tile<'a, K> {
         staged: [bool; K],
         origins: Cursor<K>,
     ) -> impl Iterator<Item = Self> {
-        let ahead = from_fn(|k| if staged[k] { images[k].ahead.map(pinned) } else { [0; SHARED_BATCH] });
+        let ahead = from_fn(|k| match images[k].ahead {
+            [a, b, c, d] if staged[k] => [pinned(a), pinned(b), pinned(c), pinned(d)],
+            unused => unused,
+        });
         every(thread::block_idx_x(), thread::grid_dim_x(), plan.grid.len).map(move |mut index| {
             let mut tile = Self { images, staged, origins, ragged: 0, first: 0, ahead };
             for axis in 0..plan.grid.rank {
@@ -84,14 +87,13 @@ impl<'a, const K: usize> Tile<'a, K> {
         self.offsets(walk.axis, walk.ways.value)
     }
 
-    /// The next `N` elements of a line, from `at`, which moves past them. The images must look ahead along `walk`.
+    /// The element `n` after `at` in its line, for `n` from 1 to [`SHARED_BATCH`]. The images must look ahead along `walk`.
     #[inline(always)]
-    pub fn take<const N: usize>(&self, walk: &Walk, at: &mut Cursor<K>) -> [Cursor<K>; N] {
-        let (first, step) = (*at, self.step(walk));
-        let offset =
-            |k: usize, n: usize| if self.staged[k] { self.ahead[k][n - 1] as isize } else { n as isize * step[k] };
-        *at = moved(first, from_fn(|k| offset(k, N)));
-        from_fn(|n| if n == 0 { first } else { moved(first, from_fn(|k| offset(k, n))) })
+    pub fn after(&self, walk: &Walk, at: Cursor<K>, n: usize) -> Cursor<K> {
+        let step = self.step(walk);
+        from_fn(|k| {
+            at[k].wrapping_offset(if self.staged[k] { self.ahead[k][n - 1] as isize } else { n as isize * step[k] })
+        })
     }
 
     /// The first element of a `line` that is counted from `at`, and the number of its elements.
