@@ -93,12 +93,14 @@ impl Job {
         for axis in self.kept().rev() {
             (at, index) = (self.moved(at, axis, index % self.shape[axis]), index / self.shape[axis]);
         }
-        let (mut sum, mut squares, mut best, mut terms) = (0.0, 0.0, (f64::MIN, 0), 0);
+        let (mut sum, mut lost, mut squares, mut best, mut terms) = (0.0, 0.0, 0.0, (f64::MIN, 0), 0);
         self.each_term(&self.axes, at, &mut |[a, b]| {
             let term =
                 values[a as usize].to_f64() * if self.op == Op::Matvec { values[b as usize].to_f64() } else { 1.0 };
             best = if term > best.0 { (term, terms) } else { best };
-            (sum, squares, terms) = (sum + term, squares + term * term, terms + 1);
+            // A plain sum of millions of `f64` would err by more than the GPU's may, so what is lost is carried on.
+            let (term, next) = (term + lost, sum + (term + lost));
+            (sum, lost, squares, terms) = (next, term - (next - sum), squares + term * term, terms + 1);
         });
         match (self.op, at.map(|at| values[at as usize].to_value())) {
             (Op::Add, [Value::Int(a), Value::Int(b)]) => found == T::from_value(Value::Int(a + b)).to_value(),
