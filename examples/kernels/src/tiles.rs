@@ -16,7 +16,7 @@ pub fn transpose<const SIDE: usize>(x: Input<f32, 2>, y: Tiles<f32, SIDE, SIDE>)
 const DEPTH: usize = 16;
 
 /// `c = a · b`. Each element that comes to shared memory is used `SIDE` times, and the sums stay in registers.
-#[kernel(SIDE in [32, 64, 128])]
+#[kernel(SIDE in [32, 64, 128], min_blocks = 128 / SIDE)]
 pub fn matmul<const SIDE: usize>(a: Input<f32, 2>, b: Input<f32, 2>, c: Tiles<f32, SIDE, SIDE>) {
     let (mut a_shared, mut b_shared) = (tile![f32; SIDE, DEPTH], tile![f32; DEPTH, SIDE]);
     for out in c {

@@ -9,7 +9,7 @@ const fn threads<T>() -> u32 {
 }
 
 /// `exp(x) / Σ exp(x)`.
-#[kernel(max_threads = threads::<T>())]
+#[kernel(max_threads = threads::<T>(), min_blocks = 1)]
 pub fn softmax<T: Real>(x: Rows<T>, y: RowsMut<T>) {
     for (row, out) in x.zip(y) {
         let greatest = row.max();

@@ -23,7 +23,7 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
         #function
 
         #[cfg(target_os = "cuda")]
-        #[allow(clippy::all, improper_ctypes_definitions, unused_unsafe, unused_parens, unused_braces)]
+        #[allow(clippy::all, improper_ctypes_definitions, non_snake_case, unused_unsafe, unused_parens, unused_braces)]
         const _: () = {
             #signature
             // In scopes of their own, as an entry may have the function's name.

@@ -105,7 +105,7 @@ pub enum Rule {
 }
 
 /// The neighbour at an offset that is known only at run time, plus 1,000 times the sum of the cell's indices.
-#[kernel(N in [1, 2, 3])]
+#[kernel(N in [1, 2, 3], local_memory)]
 pub fn neighbour<const N: usize>(x: Neighbours<i32, N>, offset: [isize; N], rule: Rule, y: Cells<i32, N>) {
     let edge = match rule {
         Rule::Clamp => Edge::Clamp,
