@@ -165,6 +165,10 @@ impl<T: Stored> Evaluate for Source<T> {
 
     #[inline(always)]
     unsafe fn load(&self, part: Part) -> Lanes<T> {
+        if self.0.span.form.is_peeled && part.row != self.0.span.number {
+            // SAFETY: the rows have one length and no gaps, but another's packs start at other columns.
+            return unsafe { Lanes::load(self.0.at(part.first), part.lanes, false) };
+        }
         let from = match part.held {
             Some(pack) if pack < self.0.span.form.held => self.0.held(self.1, pack),
             Some(_) => self.0.at(self.1.single.min(self.0.span.len as u32 - 1) as usize),
@@ -187,7 +191,7 @@ impl<T: Stored> RowMut<T> {
         self.0.span.each_part(
             #[inline(always)]
             |part @ Part { lanes, .. }| {
-                // SAFETY: all of a kernel's rows are divided alike.
+                // SAFETY: it is a part of one of the kernel's rows.
                 let loaded = unsafe { row.load(part) };
                 let values = Lanes::<T>::from_fn(lanes, |lane| row.item(&loaded, part.first, lane));
                 // SAFETY: the row is this team's, and a part that exists is this thread's.
@@ -245,18 +249,19 @@ impl Span {
     #[inline(always)]
     fn each_part(self, mut visit: impl FnMut(Part)) {
         let (Columns { first, step, last, single, end }, Form { lanes, held, is_peeled }) = (self.columns(), self.form);
+        let row = self.number;
         if is_peeled {
             let last = self.len as u32 - 1;
-            visit(Part { held: Some(held), first: single.min(last) as usize, lanes: 1, exists: single <= last });
+            visit(Part { row, held: Some(held), first: single.min(last) as usize, lanes: 1, exists: single <= last });
         }
         for pack in 0..held {
             unroll(0);
             let column = first + pack as u32 * step;
-            visit(Part { held: Some(pack), first: column.min(last) as usize, lanes, exists: column <= last });
+            visit(Part { row, held: Some(pack), first: column.min(last) as usize, lanes, exists: column <= last });
         }
         for first in Stride::new((first + held as u32 * step) as usize, end, step as usize) {
             unroll(1);
-            visit(Part { held: None, first, lanes, exists: true });
+            visit(Part { row, held: None, first, lanes, exists: true });
         }
     }
 }

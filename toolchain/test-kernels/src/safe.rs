@@ -96,6 +96,14 @@ pub fn scrambled(x: Rows<i16>, y: RowsMut<i16>) {
     }
 }
 
+/// In a grid of one team, each row but the last becomes the next less itself.
+#[kernel]
+pub fn out_of_step(x: Rows<f32>, y: RowsMut<f32>) {
+    for ((next, row), out) in x.clone().skip(1).zip(x).zip(y) {
+        out.store(next.zip(row).map(|(next, own)| next - own));
+    }
+}
+
 #[derive(Clone, Copy, Debug, Parameter)]
 pub enum Rule {
     Clamp,

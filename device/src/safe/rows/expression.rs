@@ -117,7 +117,7 @@ pub trait Evaluate: Sized {
 
     fn span(&self) -> Span;
     /// # Safety
-    /// It must be one of the span's parts.
+    /// It must be a part of one of the kernel's rows.
     unsafe fn load(&self, part: Part) -> Self::Loaded;
     fn item(&self, loaded: &Self::Loaded, first: usize, lane: usize) -> Self::Item;
 }
@@ -136,6 +136,8 @@ pub struct Span {
 /// One of a thread's packs of a row, or its element of a peeled row's ends.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
+    /// The number of the row that was divided.
+    pub(super) row: usize,
     /// Its number among those that stay in registers.
     pub(super) held: Option<usize>,
     pub(super) first: usize,

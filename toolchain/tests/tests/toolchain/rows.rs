@@ -4,7 +4,7 @@ use warpsmith::array::ArrayView;
 use warpsmith::op::random;
 use warpsmith::{Capability, Config, Result, Simulator, Stream};
 use warpsmith_device::real::{bf16, f16};
-use warpsmith_test_kernels::safe::{masked, scrambled, weighted};
+use warpsmith_test_kernels::safe::{masked, out_of_step, scrambled, weighted};
 
 use crate::{Bench, KERNELS, assert_refused, count};
 
@@ -90,6 +90,16 @@ fn ragged_rows_move_in_packs_where_all_the_arrays_are_in_step() -> Result<()> {
             assert_eq!(bench.read(&y), expected, "{len} {offsets:?}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn ragged_rows_of_different_numbers_go_together() -> Result<()> {
+    let (stream, values) = (&Bench::new().0.with_config(Config::new("tuned", 256).with_grid(1)), random(1, 3 * 1001));
+    let (x, mut y) = (stream.array_from(&values, &[3, 1001])?, stream.array(&[3, 1001])?);
+    KERNELS.run::<out_of_step>(stream, (&x, &mut y))?;
+    let expected = Vec::from_iter((0..2002).map(|i| values[i + 1001] - values[i]));
+    assert_eq!(y.view().slice(0, 0..2)?.to_vec(stream)?, expected);
     Ok(())
 }
 
