@@ -71,6 +71,16 @@ unsafe fn reduce<P: Pattern, const K: usize, const STAGED: bool>(
                 // Most threads have one line of terms, which lies alike from each result.
                 let mut terms = tile.line(&team.terms, part, at);
                 place = if count > 0 { Some(at) } else { place };
+                // A result with few terms would spend most of its instructions on the general loop's tests.
+                if STAGED && team.alone != 0 && team.terms.lines == 1 {
+                    let step = tile.step(walk).map(opaque);
+                    for () in times(count) {
+                        unroll(1);
+                        write::<P>(&at, fold_near::<P, K>((&tile, &team.terms), terms, total, uniform), uniform);
+                        (at, terms.0) = (moved(at, step), moved(terms.0, step));
+                    }
+                    continue;
+                }
                 for () in times(count) {
                     unroll(1);
                     total = fold_terms::<P, K, STAGED>(&tile, team, (at, part), terms, total, uniform);
@@ -125,7 +135,7 @@ unsafe fn fold_terms<P: Pattern, const K: usize, const STAGED: bool>(
     }
 }
 
-/// Adds a line in shared where it is the instructions that take time.
+/// Adds a line in shared memory, where it is the instructions that take time.
 #[inline(always)]
 unsafe fn fold_near<P: Pattern, const K: usize>(
     (tile, walk): (&Tile<K>, &Walk),
@@ -143,14 +153,16 @@ unsafe fn fold_near<P: Pattern, const K: usize>(
         at = after(at, SHARED_BATCH);
         total = P::combine(total, P::combine(P::combine(term(a), term(b)), P::combine(term(c), term(d))));
     }
-    for () in times(count % SHARED_BATCH as u32) {
-        unroll(1);
-        (total, at) = (P::combine(total, term(at)), after(at, 1));
+    for n in 0..SHARED_BATCH - 1 {
+        unroll(0);
+        if n < count as usize % SHARED_BATCH {
+            total = P::combine(total, term(if n == 0 { at } else { after(at, n) }));
+        }
     }
     total
 }
 
-/// Adds a line in global where it is each wait for a load that takes time. Each turn of the loop folds what the
+/// Adds a line in global memory, where it is each wait for a load that takes time. Each turn of the loop folds what the
 /// last one loaded, so that no compiler can put a term's use among the loads of its batch.
 #[inline(always)]
 unsafe fn fold_far<P: Pattern, const K: usize>(

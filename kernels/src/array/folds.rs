@@ -10,7 +10,14 @@ reduce! {
     /// The sum over `divisor`, which is 1, or the count for a mean.
     pub fn sum<T: Real>(x: T; divisor: T::Wide) -> T::Wide { x.wide() }
     fold(Number::ZERO, |a, b| a + b)
-    finish(|total| -> T { T::narrow(total / divisor) })
+    finish(|total| -> T {
+        if divisor == Real::of(1.0) {
+            return T::narrow(total);
+        }
+        // Or the optimiser would divide in any case, which costs as much as a short sum.
+        core::hint::cold_path();
+        T::narrow(total / divisor)
+    })
 }
 
 reduce! {

@@ -153,7 +153,7 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
         (Some(Fold { identity, combine, .. }), ReturnType::Type(_, total)) => {
             let combine = quote!(let __combine: fn(#total, #total) -> #total = #combine; __combine(__left, __right));
             let finish = deliver(finish.map_or(quote!(__total), |syn::ExprClosure { inputs, body, .. }| {
-                quote!({ let ((#(#names,)*), #inputs) = (__uniform, __total); #body })
+                quote!((|| #delivered { let ((#(#names,)*), #inputs) = (__uniform, __total); #body })())
             }));
             (quote!(#total), applied, quote!(#identity), combine, finish)
         }
