@@ -11,6 +11,8 @@ mod random;
 mod sample;
 mod scalar;
 mod shared;
+#[cfg(any(feature = "matmul", feature = "reduction"))]
+pub(crate) mod sums;
 mod timing;
 mod value;
 mod variant;
@@ -20,8 +22,6 @@ pub use case::{Case, Expected, Picture, Verdict, Work};
 pub use check::{Checked, Depth, Outcome};
 pub use problem::{Input, Problem, Size, Storage};
 pub use random::random;
-#[cfg(any(feature = "matmul", feature = "reduction"))]
-pub(crate) use random::sum_tolerance;
 pub(crate) use sample::Sample;
 pub(crate) use scalar::with_scalar;
 pub use scalar::{Bool, DType, Kind, Scalar};

@@ -1,4 +1,4 @@
-//! Seeded random inputs, and the error that their sums may have.
+//! Seeded random inputs.
 
 use super::Scalar;
 use crate::parallel::{CPU_CHUNK, in_chunks};
@@ -21,14 +21,4 @@ fn mix(counter: u64) -> u64 {
     let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ bits >> 31
-}
-
-/// The error to allow in a float sum of `len` random terms with mean zero, whose squares add up to `squares`.
-///
-/// The worst-case bound, len · ε · Σ|x|, would exceed the sum itself. Roundings are instead independent, and each is at
-/// most ε/2 of a running total that grows as a random walk, so their standard deviation is below ε · √(chain · Σx²) / 4,
-/// where `chain` counts the terms added in a row. This allows sixteen of those, and chains of up to 2¹⁶.
-#[cfg(any(feature = "matmul", feature = "reduction"))]
-pub(crate) fn sum_tolerance<T: Scalar>(len: usize, squares: f64) -> f64 {
-    4.0 * T::EPSILON * (len.min(1 << 16) as f64 * squares).sqrt()
 }

@@ -3,7 +3,8 @@
 use super::describe::total;
 use crate::array::{ArrayView, ArrayViewMut};
 use crate::error::require;
-use crate::op::{Case, Expected, Input, Op, Problem, Scalar, Storage, Work, sum_tolerance};
+use crate::op::sums::{sum_and_squares, sum_tolerance};
+use crate::op::{Case, Expected, Input, Op, Problem, Scalar, Storage, Work};
 use crate::ops::arrays::folds::Fold;
 use crate::ops::{Element, ITERATORS, KERNELS, for_elements, in_chunks, matrix};
 use crate::pattern::{Call, reduce_variants};
@@ -117,8 +118,7 @@ pub(crate) fn case<T: Scalar, S: Number + Scalar, const FACTORS: usize>(
             return Expected::Exactly(in_own_type(line));
         }
         let terms = (0..len).map(|index| factors(line, index).iter().map(|factor| factor.to_f64()).product());
-        let (total, squares) =
-            terms.fold((0.0, 0.0), |(total, squares), term: f64| (total + term, squares + term * term));
+        let (total, squares) = sum_and_squares(terms);
         Expected::Within(total, sum_tolerance::<S>(len, squares))
     };
     let work = Work::new(lines * len * size_of::<T>(), FACTORS * lines * len);

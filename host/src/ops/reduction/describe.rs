@@ -1,6 +1,7 @@
 //! The reductions' variants, references and tolerances.
 
 use super::meeting::{reduce_grids, reduce_variant};
+use crate::op::sums::{sum_and_squares, sum_tolerance};
 use crate::op::{BLOCKS, Case, Expected, Input, Op, Problem, Scalar, Variant, Work};
 use crate::ops::arrays::describe::fold_case;
 use crate::ops::arrays::folds::Fold;
@@ -116,9 +117,9 @@ fn sum_case<S: Number + Scalar>(
         Expected::Exactly(on_cpu())
     } else {
         let add = |a: (f64, f64), b: (f64, f64)| (a.0 + b.0, a.1 + b.1);
-        let with_squares = |range: Range<usize>| range.map(term).map(|x| (x, x * x)).fold((0.0, 0.0), add);
+        let with_squares = |range: Range<usize>| sum_and_squares(range.map(term));
         let (sum, squares) = of_chunks(len, CPU_CHUNK, &with_squares).fold((0.0, 0.0), add);
-        Expected::Within(sum, crate::op::sum_tolerance::<S>(len, squares))
+        Expected::Within(sum, sum_tolerance::<S>(len, squares))
     };
     let work = Work::new(inputs * len * problem.dtype.bytes(), inputs * len);
     Ok(Case::new(stream, problem, (1, work), run, move |_| expected)?

@@ -1,6 +1,7 @@
 //! Running totals.
 
 use crate::error::require;
+use crate::op::sums::{add_compensated, sum_tolerance};
 use crate::op::{BLOCKS, Case, DType, Expected, Op, Problem, Variant, Work};
 use crate::ops::{ELEMENTS, Element, ITERATORS, KERNELS, QUICK_LEN, for_elements};
 use crate::{Config, Device, Result, Stream, View, ViewMut};
@@ -97,17 +98,20 @@ fn case<T: Element>(stream: &Stream, problem: Problem, exclusive: bool) -> Resul
     let [len] = problem.size.extents()?;
     let input = problem.vector::<T>(stream, 1, len)?;
     let (on_device, on_cpu) = (input.clone(), input.clone());
-    let add = |(exact, wide): (T, f64), &value: &T| (exact.plus(value), wide + value.to_f64());
-    let mut milestones = vec![(T::ZERO, 0.0)];
+    let add = |(exact, wide): (T, _), values: &[T]| {
+        let sum = values.iter().map(|value| value.to_f64()).sum();
+        (values.iter().copied().fold(exact, T::plus), add_compensated(wide, sum))
+    };
+    let mut milestones = vec![(T::ZERO, (0.0, 0.0))];
     for chunk in input.values().chunks(MILESTONE) {
-        milestones.push(chunk.iter().fold(milestones[milestones.len() - 1], add));
+        milestones.push(add(milestones[milestones.len() - 1], chunk));
     }
     let expected = move |i: usize| {
         let terms = i + usize::from(!exclusive);
         let rest = &input.values()[terms / MILESTONE * MILESTONE..terms];
-        let (exact, wide) = rest.iter().fold(milestones[terms / MILESTONE], add);
+        let (exact, (wide, _)) = add(milestones[terms / MILESTONE], rest);
         // The inputs lie between −1 and 1, so their squares add up to less than their number.
-        let tolerance = crate::op::sum_tolerance::<T>(terms, terms as f64);
+        let tolerance = sum_tolerance::<T>(terms, terms as f64);
         if T::EPSILON == 0.0 { Expected::Exactly(exact) } else { Expected::Within(wide, tolerance) }
     };
     let run = move |stream: &Stream, output: ViewMut<'_, T>| scan(stream, on_device.view(), output, exclusive);

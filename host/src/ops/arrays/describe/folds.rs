@@ -1,7 +1,8 @@
 //! The reductions' references. Each runs along the last axis.
 
 use super::{Output, case, in_family};
-use crate::op::{Case, DType, Expected, Op, Problem, Sample, Scalar, Value, sum_tolerance, with_scalar};
+use crate::op::sums::{sum_and_squares, sum_tolerance};
+use crate::op::{Case, DType, Expected, Op, Problem, Sample, Scalar, Value, with_scalar};
 use crate::ops::arrays::folds::Fold;
 use crate::pattern::reduce_variants;
 use crate::{Result, Stream};
@@ -30,7 +31,7 @@ pub(crate) fn fold_case(stream: &Stream, problem: Problem, fold: Fold) -> Result
     };
     case(stream, problem, (fold.types(dtype).1, kept), run, move |[x], line| {
         let values = || (line * len..(line + 1) * len).map(|index| x.at(index).to_f64());
-        let (sum, squares, count) = (values().sum::<f64>(), values().map(|x| x * x).sum(), len as f64);
+        let ((sum, squares), count) = (sum_and_squares(values()), len as f64);
         let sign = if matches!(fold, Fold::Min | Fold::Argmin) { -1.0 } else { 1.0 };
         let best = || {
             values()
@@ -41,7 +42,7 @@ pub(crate) fn fold_case(stream: &Stream, problem: Problem, fold: Fold) -> Result
         match fold {
             Fold::Min | Fold::Max => Expected::Exactly(Value::Float(best().0)),
             Fold::Argmin | Fold::Argmax => Expected::Exactly(Value::Int(best().1)),
-            Fold::Var => within(values().map(|x| (x - sum / count).powi(2)).sum::<f64>() / count, squares, count),
+            Fold::Var => within(sum_and_squares(values().map(|x| (x - sum / count).powi(2))).0 / count, squares, count),
             Fold::Mean => within(sum / count, squares, count),
             _ => within(sum, squares, 1.0),
         }

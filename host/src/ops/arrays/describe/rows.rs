@@ -53,9 +53,6 @@ fn norm_case(stream: &Stream, problem: Problem, norm: Norm) -> Result<Case> {
     })
 }
 
-/// With Kahan's compensation, so that it can judge a sum in `f64`.
 fn sum(terms: impl Iterator<Item = f64>) -> f64 {
-    let add =
-        |(total, lost): (f64, f64), term: f64| (total + (term + lost), (term + lost) - (total + (term + lost) - total));
-    terms.fold((0.0, 0.0), add).0
+    crate::op::sums::sum_and_squares(terms).0
 }

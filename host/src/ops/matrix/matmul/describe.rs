@@ -2,7 +2,8 @@
 
 use super::task::Machine;
 use super::{Factor, Gemm, Precision, catalogue, textbook};
-use crate::op::{Case, DType, Expected, Input, Op, Problem, Storage, Variant, Work, sum_tolerance};
+use crate::op::sums::{sum_and_squares, sum_tolerance};
+use crate::op::{Case, DType, Expected, Input, Op, Problem, Storage, Variant, Work};
 use crate::ops::in_chunks;
 use crate::{Device, Error, Result, Stream};
 use half::{bf16, f16};
@@ -80,9 +81,7 @@ impl Precision {
                 pairs.fold(Number::ZERO, |total, (a, b)| a.widen().times_plus(b.widen(), total)),
             ));
         }
-        let products = pairs.map(|(a, b)| a.to_f64() * b.to_f64());
-        let (total, squares) =
-            products.fold((0.0, 0.0), |(total, squares), product| (total + product, squares + product * product));
+        let (total, squares) = sum_and_squares(pairs.map(|(a, b)| a.to_f64() * b.to_f64()));
         // The result is rounded once more, which near zero costs `f16` a subnormal's step.
         let last_rounding = T::EPSILON / 2.0 * f64::max(total.abs(), f16::MIN_POSITIVE.to_f64());
         // The products' errors are independent. Four times the largest is over ten standard deviations of their sum.
