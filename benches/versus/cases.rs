@@ -1,6 +1,8 @@
 //! The comparisons, one module for each family.
 
+mod algorithms;
 mod arrays;
+mod eager;
 mod matrix;
 mod pictures;
 mod products;
@@ -27,6 +29,8 @@ pub fn all(seed: u64) -> Vec<Entry> {
         arrays::entries(seed),
         user::entries(),
         reduction::entries(),
+        algorithms::entries(),
+        eager::entries(),
         raytrace::entries(),
         pictures::entries(),
         simulations::entries(),

@@ -92,6 +92,8 @@ pub struct Race {
     amount: f64,
     sides: [Side; 2],
     runs: u32,
+    /// The runs in one call of a side, which may replay a graph.
+    repeats: u32,
     /// The peer's name, where it is known only once the peers have been tried.
     peer: Option<&'static str>,
 }
@@ -102,7 +104,13 @@ impl Race {
         ours: impl FnMut() -> Result<()> + 'static,
         peer: impl FnMut() -> Result<()> + 'static,
     ) -> Self {
-        Self { amount, sides: [Side::Queued(Box::new(ours)), Side::Queued(Box::new(peer))], runs: 1, peer: None }
+        Self {
+            amount,
+            sides: [Side::Queued(Box::new(ours)), Side::Queued(Box::new(peer))],
+            runs: 1,
+            repeats: 1,
+            peer: None,
+        }
     }
 
     /// Races two sides that each give the seconds of a run.
@@ -111,7 +119,13 @@ impl Race {
         ours: impl FnMut() -> Result<f64> + 'static,
         peer: impl FnMut() -> Result<f64> + 'static,
     ) -> Self {
-        Self { amount, sides: [Side::SelfTimed(Box::new(ours)), Side::SelfTimed(Box::new(peer))], runs: 1, peer: None }
+        Self {
+            amount,
+            sides: [Side::SelfTimed(Box::new(ours)), Side::SelfTimed(Box::new(peer))],
+            runs: 1,
+            repeats: 1,
+            peer: None,
+        }
     }
 
     /// Races ours and a named peer's, which have as many runs. `memory` is kept until the race is over.
@@ -129,7 +143,7 @@ impl Race {
                 (side.work)(&stream)
             }
         });
-        Self { peer: Some(peer), ..Self::new(amount * f64::from(runs), ours, theirs) }
+        Self { peer: Some(peer), repeats: runs, ..Self::new(amount, ours, theirs) }
     }
 
     /// Races a checked case. `memory` is whatever the peer's pointers lead into, kept until the race is over.
@@ -159,7 +173,7 @@ impl Race {
         for sample in 0..SAMPLES {
             // The sides take turns to go first, so that neither always meets the hotter card.
             for which in [sample % 2, 1 - sample % 2] {
-                seconds[which].push(self.sides[which].sample(&bench.stream, self.runs)?);
+                seconds[which].push(self.sides[which].sample(&bench.stream, self.runs)? / f64::from(self.repeats));
             }
         }
         seconds.iter_mut().for_each(|seconds| seconds.sort_by(f64::total_cmp));

@@ -34,6 +34,11 @@ impl Torch {
         Ok(writeln!(self.requests, "{}", serde_json::json!(["compile", function]))?)
     }
 
+    /// Records so many `runs` of one of PyTorch's own ops, on the inputs that were sent.
+    pub fn record(&mut self, op: &str, runs: u32) -> Result<()> {
+        Ok(writeln!(self.requests, "{}", serde_json::json!(["record", op, runs]))?)
+    }
+
     /// The time of one run.
     pub fn seconds(&mut self) -> Result<f64> {
         writeln!(self.requests, r#"["time"]"#)?;

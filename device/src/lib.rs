@@ -35,10 +35,13 @@ pub mod pack;
 pub mod parameter;
 pub mod pattern;
 pub mod prelude;
+pub mod random;
 pub mod real;
 pub mod safe;
 mod shared;
 pub mod skeleton;
+#[doc(hidden)]
+pub mod sort;
 pub mod tensor;
 mod texture;
 pub mod warp;
@@ -52,7 +55,7 @@ pub use parameter::Parameter;
 pub use shared::__warpsmith_shared;
 pub use shared::Shared;
 pub use texture::{Sample, Texture};
-pub use warpsmith_macros::{Parameter, kernel, map, reduce};
+pub use warpsmith_macros::{Parameter, kernel, map, reduce, scan, select};
 
 /// Says how to unroll the loop whose body starts with this call: 0 for fully, 1 for never, or that many times.
 ///

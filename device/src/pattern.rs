@@ -33,21 +33,34 @@
 //! thread runs the function alone, so the build refuses one that reaches shared memory, a barrier, a shuffle or a vote.
 //! Where `Program::run` turns an array, a map may be called twice for one element, so it should have no side effect.
 
+mod bounds;
+mod chain;
+mod columns;
 mod map;
 #[allow(missing_docs, reason = "what lacks them is hidden")]
 mod operands;
 #[doc(hidden)]
 pub mod plan;
 mod reduce;
-mod tile;
+mod scan;
+mod segments;
+mod select;
+pub(crate) mod strip;
+pub(crate) mod tile;
 
 pub use operands::{In, Out, Update};
 #[doc(hidden)]
 pub use {
     bytemuck::{bytes_of, cast_slice},
+    chain::post_words,
+    columns::scan_direct,
     map::{map_direct, map_tiles},
     operands::{Coordinate, Index, Operands, Role, Slot, table},
     reduce::{reduce_direct, reduce_tiles},
+    scan::scan_strips,
+    segments::reduce_strips,
+    select::{Select, parked_bytes, select_strips},
+    strip::{MAX_TOTAL, strip_items},
 };
 
 use crate::Kernel;
@@ -89,9 +102,28 @@ pub unsafe trait Pattern: crate::handle::Callable {
 #[doc(hidden)]
 pub type Values<P> = <<P as Pattern>::Operands as Operands>::Values;
 
-/// Stands for a reduction's axes among its parameters.
+/// Stands for a reduction's axes or segments among its parameters.
 #[derive(Debug)]
 pub enum Over {}
+/// Stands for a scan's axis or segments.
+#[derive(Debug)]
+pub enum Along {}
+/// Stands for the array that takes the elements for which a predicate holds, or for that and one that takes the rest.
+#[derive(Debug)]
+pub struct Kept<T>(core::marker::PhantomData<T>);
+/// Stands for the array of one `i64` that takes a selection's count.
+#[derive(Debug)]
+pub enum Count {}
+
+/// The macro that a function is in.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Map,
+    Reduce,
+    Scan,
+    Select,
+}
 
 /// A function's kernels, and what the host must know to plan their launches.
 #[doc(hidden)]
@@ -101,11 +133,19 @@ pub struct Kernels {
     pub slots: &'static [Slot],
     /// The elements in a pack.
     pub lanes: usize,
-    pub folds: bool,
-    /// The kernel that takes its elements straight from global memory.
+    pub form: Form,
+    /// The kernel that takes its elements straight from global memory. Each form has only some of the three.
     pub direct: Kernel<()>,
     pub tiles: Kernel<()>,
+    pub strips: Kernel<()>,
     pub total: core::alloc::Layout,
     /// Whether a reduction's result is made from its total.
     pub finishes: bool,
+}
+
+impl Kernels {
+    #[inline]
+    pub fn folds(&self) -> bool {
+        self.form == Form::Reduce
+    }
 }

@@ -152,7 +152,7 @@ shuffles!(shuffle_index "idx" shuffle_up "up" shuffle_down "down" shuffle_butter
 
 #[gpu_only]
 #[inline(always)]
-fn ballot_lanes(members: u32, predicate: bool) -> u32 {
+pub(crate) fn ballot_lanes(members: u32, predicate: bool) -> u32 {
     let bits;
     // SAFETY: a vote touches only registers.
     unsafe {
@@ -164,7 +164,7 @@ fn ballot_lanes(members: u32, predicate: bool) -> u32 {
 
 #[gpu_only]
 #[inline(always)]
-fn sync_lanes(members: u32) {
+pub(crate) fn sync_lanes(members: u32) {
     // SAFETY: a barrier changes no memory.
     unsafe { core::arch::asm!("bar.warp.sync {};", in(reg32) members, options(nostack)) };
 }

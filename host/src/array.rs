@@ -13,12 +13,14 @@
 
 mod item;
 mod memory;
+mod ragged;
 mod shape;
 mod views;
 
 #[cfg(feature = "array")]
 pub use crate::ops::arrays::public::*;
 pub use item::{Any, Item};
+pub use ragged::{Along, Counted, Exclusive, Runs, Segments};
 pub use shape::{Axes, Shape};
 pub use warpsmith_device::array::{Layout, MAX_AXES};
 

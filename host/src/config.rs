@@ -109,6 +109,12 @@ impl Stream {
         self.with_policy(Policy::Fixed(config))
     }
 
+    /// For the steps of an op that its config is not meant for.
+    #[cfg(feature = "array")]
+    pub(crate) fn untuned(&self) -> Self {
+        self.with_policy(Policy::Default)
+    }
+
     pub(crate) fn with_policy(&self, policy: Policy) -> Self {
         let mut stream = self.clone();
         stream.policy = policy;

@@ -11,7 +11,7 @@ mod random;
 mod sample;
 mod scalar;
 mod shared;
-#[cfg(any(feature = "matmul", feature = "reduction"))]
+#[cfg(any(feature = "matmul", feature = "reduction", feature = "select", feature = "sparse"))]
 pub(crate) mod sums;
 mod timing;
 mod value;

@@ -10,10 +10,18 @@ pub mod lesson;
 pub mod matrix;
 #[cfg(feature = "nbody")]
 pub mod nbody;
+#[cfg(feature = "random")]
+pub mod random;
 #[cfg(feature = "raytrace")]
 pub mod raytrace;
 #[cfg(feature = "reduction")]
 pub mod reduction;
+#[cfg(feature = "select")]
+mod select;
+#[cfg(feature = "sort")]
+mod sort;
+#[cfg(feature = "sparse")]
+pub mod sparse;
 #[cfg(feature = "texture")]
 pub mod texture;
 #[cfg(feature = "vector")]
@@ -53,12 +61,22 @@ pub fn built_in() -> Vec<Op> {
             reduction::axis::describe::<false>(),
             reduction::axis::describe::<true>(),
         ],
+        #[cfg(feature = "reduction")]
+        arrays::describe::scans().into(),
         #[cfg(feature = "array")]
         arrays::describe::copies().into(),
         #[cfg(feature = "reduction")]
         arrays::describe::folds().into(),
         #[cfg(feature = "reduction")]
         arrays::describe::norms().into(),
+        #[cfg(feature = "select")]
+        select::describe::all(),
+        #[cfg(feature = "sort")]
+        sort::describe::all(),
+        #[cfg(feature = "sparse")]
+        vec![sparse::describe::product()],
+        #[cfg(feature = "random")]
+        random::describe::all(),
         #[cfg(feature = "raytrace")]
         vec![raytrace::flat::describe(), raytrace::lit::describe()],
         #[cfg(feature = "texture")]

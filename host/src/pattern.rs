@@ -1,13 +1,15 @@
-//! Safe calls: of the kernels that `map!` and `reduce!` make, and of a [`kernel`] with safe outputs.
+//! Safe calls: of the kernels that the patterns' macros make, and of a [`kernel`] with safe outputs.
 //!
 //! A function's arrays are broadcast into one [`Space`], whose axes are put in memory order and merged. A planner then
 //! divides that among the threads.
 
 mod call;
+mod columns;
 mod describe;
 mod direct;
 mod image;
 mod kernel;
+mod line;
 mod own;
 mod plan;
 mod slices;
@@ -23,6 +25,8 @@ pub(crate) use describe::map_variants;
 #[cfg(feature = "reduction")]
 pub(crate) use describe::reduce_variants;
 pub(crate) use direct::config as map_config;
+#[cfg(any(feature = "reduction", feature = "select", feature = "sparse"))]
+pub(crate) use line::line_variants;
 pub use slices::{Values, Views};
 
 use crate::array::{Any, ArrayView, Axes};
@@ -32,13 +36,14 @@ use smallvec::SmallVec;
 use space::Space;
 use warpsmith_device::Kernel;
 use warpsmith_device::handle::{Compiled, Target};
-use warpsmith_device::pattern::{Kernels, Slot};
+use warpsmith_device::pattern::{Form, Kernels, Slot};
 
 impl Program {
-    /// Queues `P`: a `map!` or `reduce!` function, or a `#[kernel]` with [safe outputs](warpsmith_device::safe).
+    /// Queues `P`: a `map!`, `reduce!`, `scan!` or `select!` function, or a `#[kernel]` with [safe outputs](warpsmith_device::safe).
     ///
-    /// `arguments` is a tuple with one for each parameter. A function's are its parameters but for any index, then a
-    /// reduction's axes, and then an array for each result.
+    /// `arguments` is a tuple with one for each parameter. A function's are its parameters but for any index, then the
+    /// axes or the [segments](crate::array::Segments) of a reduction or a scan, then an array for each result, and last an
+    /// array for a selection's count.
     ///
     /// ```text
     /// KERNELS.run::<gated<bf16>>(&stream, (&x, &bias, &gate, &mut y))?;
@@ -69,6 +74,11 @@ pub struct Call<'a> {
     /// The most elements in a slice or an `Input`.
     longest: usize,
     pub(crate) axes: Option<Axes>,
+    /// The bounds of segments, or the output for what a selection drops.
+    list: Option<ArrayView<'a, Any>>,
+    /// Of the segments, or of what a selection keeps.
+    count: Option<ArrayView<'a, Any>>,
+    is_exclusive: bool,
 }
 
 impl<'a> Call<'a> {
@@ -84,9 +94,17 @@ impl<'a> Call<'a> {
         kernels: &Kernels,
         (op, dtype): (&str, DType),
     ) -> Result<()> {
+        if self.is_in_order(kernels) {
+            return self.run_in_order(program, stream, kernels, (op, dtype));
+        }
         let mut planned = self.plan(program, kernels)?;
         let (size, default) = (planned.size(), planned.default_config(stream.device()));
         stream.configured((op, dtype, size), default, |config| planned.launch(stream, config))
+    }
+
+    /// Whether it takes its elements in their order, and not in that of memory.
+    fn is_in_order(&self, kernels: &Kernels) -> bool {
+        matches!(kernels.form, Form::Scan | Form::Select) || self.list.is_some()
     }
 
     /// Checks the shapes, and queues nothing.
@@ -120,7 +138,7 @@ impl Planned<'_, '_> {
     }
 
     pub(crate) fn default_config(&self, device: &Device) -> Config {
-        match self.kernels.folds {
+        match self.kernels.folds() {
             true if strips::suits(&self.space, device) => strips::config(self.kernels.total.size()),
             true => team::config(device, self.kernels.total.size()),
             false if direct::suits(&self.space) => map_config(),
@@ -141,7 +159,7 @@ impl Planned<'_, '_> {
         if !matches!(config.block, crate::Dim3 { x: 1.., y: 1, z: 1 }) || config.items == 0 {
             return Err(config.unsupported());
         }
-        match (&*config.variant, self.kernels.folds) {
+        match (&*config.variant, self.kernels.folds()) {
             ("tuned", false) => self.launch_direct(stream, config),
             ("tiles", false) => self.launch_tiles(stream, config),
             ("tuned", true) if !Slot::fold_directly(self.kernels.slots) => {

@@ -10,3 +10,5 @@ pub mod copy;
 pub mod folds;
 #[cfg(feature = "reduction")]
 pub mod rows;
+#[cfg(feature = "reduction")]
+pub mod scans;

@@ -17,10 +17,22 @@ pub mod lessons;
 pub mod matrix;
 #[cfg(feature = "nbody")]
 pub mod nbody;
+#[cfg(feature = "random")]
+#[doc(hidden)]
+pub mod random;
 #[cfg(feature = "raytrace")]
 pub mod raytrace;
 #[cfg(feature = "reduction")]
 pub mod reduction;
+#[cfg(feature = "select")]
+#[doc(hidden)]
+pub mod select;
+#[cfg(feature = "sort")]
+#[doc(hidden)]
+pub mod sort;
+#[cfg(feature = "sparse")]
+#[doc(hidden)]
+pub mod sparse;
 #[cfg(feature = "texture")]
 pub mod texture;
 #[cfg(feature = "vector")]

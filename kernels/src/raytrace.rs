@@ -7,6 +7,7 @@ pub mod lit;
 mod sampling;
 pub mod search;
 pub mod shot;
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 pub mod sort;
 pub mod space;
 pub mod tree;

@@ -4,6 +4,7 @@
 pub mod axis;
 pub mod fold;
 pub mod histogram;
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 pub mod scan;
 pub mod tree;
 

@@ -11,7 +11,7 @@ use warpsmith::array::{Array, ArrayViewMut};
 use warpsmith::op::{Case, Expected, Problem, Scalar, Work, random};
 use warpsmith::{Program, Stream, ViewMut};
 
-static KERNELS: Program = warpsmith::include_kernels!();
+pub static KERNELS: Program = warpsmith::include_kernels!();
 
 pub fn entries() -> Vec<Entry> {
     let entry = |name: &'static str, unit, case: fn(&Bench) -> Result<Case>| {
@@ -43,7 +43,7 @@ fn race(bench: &Bench, name: &str, mut case: Case) -> Result<Race> {
 }
 
 /// Random numbers on the host and on the device. The peer gets them too.
-fn input<T: Scalar>(bench: &Bench, seed: u64, shape: &[usize]) -> Result<(Arc<[T]>, Array<T>)> {
+pub fn input<T: Scalar>(bench: &Bench, seed: u64, shape: &[usize]) -> Result<(Arc<[T]>, Array<T>)> {
     let (torch, values) = (bench.torch()?, random(seed, shape.iter().product()));
     torch.borrow_mut().send(&values, shape)?;
     let array = bench.stream.array_from(&values, shape)?;
@@ -51,7 +51,7 @@ fn input<T: Scalar>(bench: &Bench, seed: u64, shape: &[usize]) -> Result<(Arc<[T
 }
 
 /// A case of `len` results that moves so many `bytes`, and is compared at a sample of places.
-fn case<T: Scalar>(
+pub fn case<T: Scalar>(
     bench: &Bench,
     (len, bytes, samples): (usize, usize, usize),
     run: impl FnMut(&Stream, ViewMut<'_, T>) -> warpsmith::Result<()> + Send + 'static,

@@ -1,12 +1,14 @@
-"""Times torch.compile's form of the examples' kernels, for warpsmith-versus.
+"""Times torch.compile's form of the examples' kernels, and some of PyTorch's own ops, for warpsmith-versus.
 
 It prints a line once it is ready, and ends silently if there is no PyTorch for the GPU. Each request is a line of JSON:
-["input", TYPE, SHAPE] and then the bytes, ["compile", FUNCTION], or ["time"], to which it answers with seconds.
+["input", TYPE, SHAPE] and then the bytes, ["compile", FUNCTION], ["record", OP, RUNS], or ["time"], to which it answers
+with seconds.
 """
 
 import json
 import math
 import sys
+import warnings
 from collections.abc import Callable
 
 try:
@@ -14,7 +16,7 @@ try:
 except ImportError:
     sys.exit()
 
-TYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
+TYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "i32": torch.int32}
 IN = slice(1, -1)
 FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
     "gated-gelu": lambda x, bias, gate: torch.nn.functional.gelu(x + bias, approximate="tanh") * gate,
@@ -28,6 +30,15 @@ FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
         - 6 * x[IN, IN, IN]
     ),
 }
+OPS: dict[str, Callable[..., object]] = {
+    "sort": lambda x: x.sort(),
+    "top-100": lambda x: x.squeeze(0).topk(100),
+    "top-50": lambda x: x.topk(50),
+    "spmv": lambda offsets, columns, values, x: (
+        torch.sparse_csr_tensor(offsets, columns, values, 2 * x.shape, check_invariants=False) @ x
+    ),
+    "normal": lambda: torch.empty(2**28, device="cuda").normal_(),
+}
 
 
 def receive(dtype: str, shape: list[int]) -> torch.Tensor:
@@ -35,12 +46,13 @@ def receive(dtype: str, shape: list[int]) -> torch.Tensor:
     return torch.frombuffer(data, dtype=TYPES[dtype]).view(shape).cuda()
 
 
-def record(name: str, inputs: list[torch.Tensor]) -> torch.cuda.CUDAGraph:
+def record(function: Callable[..., object], inputs: list[torch.Tensor], runs: int) -> torch.cuda.CUDAGraph:
     """A graph leaves Python's own cost out of the time."""
-    compiled, graph = torch.compile(FUNCTIONS[name], dynamic=False), torch.cuda.CUDAGraph()
-    compiled(*inputs)
+    graph = torch.cuda.CUDAGraph()
+    function(*inputs)
     with torch.cuda.graph(graph):
-        compiled(*inputs)
+        for _ in range(runs):
+            function(*inputs)
     return graph
 
 
@@ -55,6 +67,7 @@ def seconds(graph: torch.cuda.CUDAGraph) -> float:
 
 
 def serve() -> None:
+    warnings.filterwarnings("ignore", "Sparse CSR")
     print("ready", flush=True)
     inputs: list[torch.Tensor] = []
     for line in sys.stdin.buffer:
@@ -63,9 +76,12 @@ def serve() -> None:
                 inputs.append(receive(dtype, shape))
             case ["compile", name]:
                 # A graph does not keep its inputs alive.
-                graph, _kept, inputs = record(name, inputs), inputs, []
+                compiled, runs = torch.compile(FUNCTIONS[name], dynamic=False), 1
+                graph, _kept, inputs = record(compiled, inputs, runs), inputs, []
+            case ["record", name, runs]:
+                graph, _kept, inputs = record(OPS[name], inputs, runs), inputs, []
             case ["time"]:
-                print(seconds(graph), flush=True)
+                print(seconds(graph) / runs, flush=True)
 
 
 if torch.cuda.is_available():

@@ -106,6 +106,12 @@ impl Slot {
         if role.is_array() && own < others { own } else { others }
     }
 
+    /// The bytes that are read for each element.
+    pub const fn bytes_read(slots: &[Self]) -> usize {
+        let [Self { role, size, .. }, rest @ ..] = slots else { return 0 };
+        Self::bytes_read(rest) + if role.reads() { *size } else { 0 }
+    }
+
     /// Whether a reduction of `slots` has a direct kernel. A batch of narrower inputs would keep too few bytes on their
     /// way, and one of wider would not fit the registers.
     pub const fn fold_directly(slots: &[Self]) -> bool {

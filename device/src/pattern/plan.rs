@@ -203,6 +203,50 @@ pub struct Team {
     pub splits: u32,
 }
 
+/// Vectors of `len` elements, which warps take in order, a strip at a time.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Line {
+    pub len: usize,
+    /// The length of a selection's or a reduction's outputs.
+    pub room: usize,
+    /// The address of the segments' bounds, or of the output for what a selection drops; or 0.
+    pub list: usize,
+    pub listed: usize,
+    /// The address of the number of segments, if only their starts are listed; or of a selection's count.
+    pub count: usize,
+    /// What is kept of a bound of 4 bytes, once its sign is extended.
+    pub mask: usize,
+    /// A scan with no segments starts afresh at every `row`th element. `row_step` is a strip's length modulo that.
+    pub row: usize,
+    pub row_step: usize,
+    /// A bit at each multiple of `row`.
+    pub row_heads: u32,
+    /// The bytes in a bound.
+    pub width: u32,
+    /// For each warp.
+    pub strips: u32,
+    /// How far ahead to fetch into the cache: in tiles, or in a reduction's strips.
+    pub ahead: u32,
+    pub exclusive: u64,
+}
+
+/// A scan of `lines` lines of `len` elements, in runs. Axis 0 is along them.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Columns {
+    pub len: usize,
+    pub lines: usize,
+    pub run: usize,
+    pub sizes: [usize; MAX_AXES],
+    /// The address of an earlier launch's totals, if they stand in for the operands; or 0.
+    pub earlier: usize,
+    pub rank: u32,
+    /// Whether it only leaves each run's total.
+    pub folds: u32,
+    pub exclusive: u64,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

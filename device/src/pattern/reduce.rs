@@ -210,7 +210,7 @@ fn opaque(number: isize) -> isize {
 }
 
 #[inline(always)]
-unsafe fn write<P: Pattern>(at: &[*mut u8], total: P::Total, uniform: P::Uniform) {
+pub(super) unsafe fn write<P: Pattern>(at: &[*mut u8], total: P::Total, uniform: P::Uniform) {
     // SAFETY: the values are all `Pod`, and the caller vouches for the outputs.
     unsafe {
         let mut values = core::mem::zeroed();

@@ -5,6 +5,8 @@
 
 mod copy;
 
+pub(crate) use copy::finish_loading;
+
 use super::plan::{Image, SHARED_BATCH, Tiles, Walk};
 use crate::{Shared, pack, unroll};
 use core::array::from_fn;
@@ -132,7 +134,7 @@ pub(super) fn moved<const K: usize>(at: Cursor<K>, offsets: Offsets<K>) -> Curso
 
 /// Every `step`th number from `first` to below `end`. Both are at most 2³¹, so nothing here need watch for overflow.
 #[inline(always)]
-pub(super) fn every(mut first: u32, step: u32, end: u32) -> impl Iterator<Item = u32> {
+pub(crate) fn every(mut first: u32, step: u32, end: u32) -> impl Iterator<Item = u32> {
     core::iter::from_fn(move || {
         let number = first;
         first = first.wrapping_add(step);
@@ -154,7 +156,7 @@ pub(super) fn nth<T>(table: &[T], index: u32) -> &T {
 }
 
 #[inline(always)]
-pub(super) fn memory() -> *mut u8 {
+pub(crate) fn memory() -> *mut u8 {
     Shared::<u8>::dynamic().as_ptr()
 }
 

@@ -3,7 +3,10 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod algorithms;
 pub mod arrays;
+pub mod conjugate_gradients;
+pub mod k_means;
 pub mod mandelbrot;
 pub mod monte_carlo;
 pub mod one_liners;

@@ -10,12 +10,12 @@ impl Stream {
     /// A row-major array whose contents are unspecified: an output to be.
     pub fn array<T: Pod>(&self, shape: &[usize]) -> Result<Array<T>> {
         const { assert!(size_of::<T>() > 0 && align_of::<T>() <= 256, "device memory cannot hold this type") };
-        self.array_like(Place::new::<T>(0, Shape(shape).packed()?))
+        self.array_at(Place::new::<T>(0, Shape(shape).packed()?))
     }
 
     /// The same, of a type that is known only at run time.
     pub fn array_of(&self, dtype: DType, shape: &[usize]) -> Result<Array<Any>> {
-        self.array_like(Place::of(dtype, 0, Shape(shape).packed()?))
+        self.array_at(Place::of(dtype, 0, Shape(shape).packed()?))
     }
 
     /// An array that holds a copy of `values`, which are in row-major order.
@@ -28,7 +28,13 @@ impl Stream {
         self.array_of(dtype, shape)?.filled(self, bytes)
     }
 
-    fn array_like<T>(&self, place: Place) -> Result<Array<T>> {
+    /// A row-major array of the same type as another.
+    #[cfg(feature = "array")]
+    pub(crate) fn array_like<T>(&self, other: ArrayView<'_, T>, shape: &[usize]) -> Result<Array<T>> {
+        self.array_at(Place { layout: Shape(shape).packed()?, ..other.place })
+    }
+
+    fn array_at<T>(&self, place: Place) -> Result<Array<T>> {
         let memory = self.scratch(place.bytes()?)?;
         let address = memory.view().address();
         Ok(Strided::new(Owned(memory), Place { address, ..place }))

@@ -140,6 +140,11 @@ impl Case {
         Self { initial: Some(Box::new(move |stream, output| reset(stream, output.cast()?))), ..self }
     }
 
+    #[cfg(feature = "sparse")]
+    pub(crate) fn with_work(self, work: Work) -> Self {
+        Self { work, ..self }
+    }
+
     /// For a costly reference: only about `count` elements, spread over the output, are compared with it. The others
     /// need only have been written, which makes sense for floats alone.
     pub fn with_sampling(mut self, count: usize) -> Self {

@@ -10,6 +10,8 @@ pub(super) mod folds;
 mod product;
 #[cfg(feature = "reduction")]
 mod rows;
+#[cfg(feature = "reduction")]
+pub(super) mod scans;
 
 /// What the module `array` offers.
 pub(crate) mod public {
@@ -25,6 +27,19 @@ pub(crate) mod public {
     pub use super::product::{matmul, matmul_as};
     #[cfg(feature = "reduction")]
     pub use super::rows::{layer_norm, layer_norm_into, rms_norm, rms_norm_into, softmax, softmax_into};
+    #[cfg(feature = "reduction")]
+    pub use super::scans::{cumsum, cumsum_into, segment_sum, segment_sum_into};
+    #[cfg(feature = "select")]
+    pub use crate::ops::select::{
+        flatnonzero,
+        indexed::{scatter_add, take, take_into},
+        partition, runs, select,
+    };
+    #[cfg(feature = "sort")]
+    pub use crate::ops::sort::{
+        Direction, Side, argsort, argsort_into, searchsorted, sort, sort_by_key, sort_by_key_into, sort_into, top_k,
+        top_k_into, unique,
+    };
 }
 
 use super::KERNELS;
@@ -32,10 +47,11 @@ use crate::array::{Any, Array, ArrayView, ArrayViewMut};
 use crate::error::require;
 use crate::op::{DType, Value};
 use crate::pattern::Call;
-use crate::{Result, Stream};
+use crate::{Operands, Result, Stream};
+use warpsmith_device::handle::{Callable, Target};
 
-type Input<'a> = ArrayView<'a, Any>;
-type Output<'a> = ArrayViewMut<'a, Any>;
+pub(super) type Input<'a> = ArrayView<'a, Any>;
+pub(super) type Output<'a> = ArrayViewMut<'a, Any>;
 
 /// The kernels of `$function` for a float of that type, or else for an integer of that size.
 macro_rules! instance {
@@ -63,7 +79,7 @@ macro_rules! instance {
         }
     };
 }
-use instance;
+pub(super) use instance;
 
 impl<'a> Call<'a> {
     #[inline(always)]
@@ -82,7 +98,7 @@ impl<'a> Call<'a> {
 }
 
 /// An input in the type that an op works in: itself, or a copy.
-enum Converted<'a> {
+pub(super) enum Converted<'a> {
     Same(Input<'a>),
     Cast(Array<Any>),
 }
@@ -92,7 +108,21 @@ impl<'a> Converted<'a> {
         Ok(if input.dtype() == dtype { Self::Same(input) } else { Self::Cast(copy::converted(stream, input, dtype)?) })
     }
 
-    fn view(&self) -> Input<'_> {
+    /// Row-major with no gaps, too.
+    pub fn packed(stream: &Stream, input: Input<'a>, dtype: DType) -> Result<Self> {
+        let is_ready = input.dtype() == dtype && input.is_packed();
+        Ok(if is_ready { Self::Same(input) } else { Self::Cast(copy::converted(&stream.untuned(), input, dtype)?) })
+    }
+
+    /// Packed, in its own type. An array of a type that is not in the table must be so already.
+    pub fn in_rows(stream: &Stream, input: Input<'a>) -> Result<Self> {
+        input
+            .place
+            .dtype
+            .map_or_else(|| input.into_bytes().map(|_| Self::Same(input)), |dtype| Self::packed(stream, input, dtype))
+    }
+
+    pub fn view(&self) -> Input<'_> {
         match self {
             Self::Same(view) => *view,
             Self::Cast(array) => array.view(),
@@ -100,7 +130,32 @@ impl<'a> Converted<'a> {
     }
 }
 
-fn check_type(op: &str, result: DType, output: &Output<'_>) -> Result<()> {
+pub(super) fn check_type(op: &str, result: DType, output: &Output<'_>) -> Result<()> {
     require!(result == output.dtype(), "{op} gives {result} here, which cannot go in an array of {}", output.dtype());
     Ok(())
+}
+
+/// Has `fill` write `output` if that is packed, and otherwise a packed array that is then copied to it.
+pub(super) fn with_packed(
+    stream: &Stream,
+    mut output: Output<'_>,
+    fill: &mut dyn FnMut(Output<'_>) -> Result<()>,
+) -> Result<()> {
+    if output.is_packed() || output.place.dtype.is_none() {
+        return output.view_mut().into_bytes().map(drop).and_then(|()| fill(output));
+    }
+    let mut packed = stream.array_like(output.view(), output.shape())?;
+    fill(packed.view_mut())?;
+    copy::assign(&stream.untuned(), packed.view(), output)
+}
+
+/// As `Program::run`, but filed for tuning under the name of the `op`.
+pub(super) fn call_kernel<'a, K: Callable>(
+    stream: &Stream,
+    op: &str,
+    arguments: impl Operands<'a, K::Parameters>,
+) -> Result<()> {
+    let (mut call, Target::Kernel(kernel)) = (Call::default(), K::target()) else { unreachable!("it is a kernel") };
+    arguments.add_all_to(&mut call);
+    call.run_kernel(&KERNELS, stream, kernel, Some(op))
 }

@@ -2,13 +2,13 @@
 
 use super::Call;
 use super::kernel::Part;
-use crate::array::{Array, ArrayView, ArrayViewMut};
+use crate::array::{self, Array, ArrayView, ArrayViewMut, Exclusive, Runs, Segments};
 use crate::{Arguments, Buffer, MatrixView, MatrixViewMut, Texel, Texture, View, ViewMut};
 use bytemuck::Pod;
 use std::ops::RangeFull;
 use warpsmith_device::Parameter;
 use warpsmith_device::parameter::{Derived, IntoFields, Twinned, Unit, Wired};
-use warpsmith_device::pattern::{In, Out, Over, Update};
+use warpsmith_device::pattern::{Along, Count, In, Kept, Out, Over, Update};
 use warpsmith_device::safe::{Atomics, Cells, Elements, Input, Neighbours, Packs, PerRow, Rows, RowsMut, Tiles};
 
 /// A host value that may be passed for one parameter of a safe call.
@@ -100,6 +100,7 @@ arrays! {
     reads [T: Pod] In<T>: |array, call| call.arrays.push(array);
     writes [T: Pod] Out<T>: |array, call| call.arrays.push(array);
     writes [T: Pod] Update<T>: |array, call| call.arrays.push(array);
+    writes [T: Pod] Kept<T>: |array, call| call.arrays.push(array);
     writes [T: Pod] Wired<Atomics<T>>: |array, call| call.claim::<T>(array, Part::Atomics);
     writes [T: Pod] Wired<Elements<T>>: |array, call| call.claim::<T>(array, Part::Elements);
     writes [T: Pod, const N: usize] Wired<Packs<T, N>>: |array, call| call.claim::<T>(array, Part::Elements);
@@ -119,6 +120,15 @@ operands! {
         |texture, call| call.uniform.texture(texture);
     [] Over = isize | &[isize] | RangeFull: |axes, call| call.axes = Some(axes.into());
     [const N: usize] Over = [isize; N]: |axes, call| call.axes = Some(axes.into());
+    [] Over = Segments<'a>: |segments, call| call.set_segments(segments);
+    [T] Over = &'a Runs<T>: |runs, call| call.set_segments(runs.into());
+    [] Along = isize | RangeFull | Segments<'a> | array::Along<'a>: |along, call| call.set_along(along.into());
+    [T] Along = &'a Runs<T>: |runs, call| call.set_along(runs.into());
+    [A: Into<array::Along<'a>>] Along = Exclusive<A>: |along, call| call.set_along(along.into());
+    [] Count = &'a mut Array<i64> | ArrayViewMut<'a, i64> | &'a mut Buffer<i64> | ViewMut<'a, i64>:
+        |count, call| call.count = Some(ArrayViewMut::from(count).into_operand());
+    [T: Pod, A: Into<ArrayViewMut<'a, T>>, B: Into<ArrayViewMut<'a, T>>] Kept<T> = (A, B):
+        |both, call| (call.arrays.push(both.0.into().into_operand()), call.list = Some(both.1.into().into_operand()));
 }
 
 also_arguments! {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::ptr::without_provenance_mut;
 use std::sync::Arc;
 use warpsmith_device::handle::Compiled;
-use warpsmith_device::pattern::{Kernels, Operands, Pattern, Role, Slot};
+use warpsmith_device::pattern::{Form, Kernels, Operands, Pattern, Role, Slot};
 
 /// Runs the function on the CPU over some elements, given the addresses of each, and leaves the results at the last.
 type Compute = dyn Fn(Range<usize>, &dyn Fn(usize) -> Cursor, &[*mut u8]) + Send + Sync;
@@ -67,7 +67,7 @@ pub(super) fn dtype(kernels: &Kernels) -> DType {
 }
 
 pub(super) fn variants(device: &Device, kernels: &Kernels) -> Vec<Variant> {
-    if kernels.folds { reduce_variants(device, kernels.total.size()) } else { map_variants(device) }
+    if kernels.folds() { reduce_variants(device, kernels.total.size()) } else { map_variants(device) }
 }
 
 /// The launch shapes worth trying for a map.
@@ -128,7 +128,9 @@ impl Subject {
     }
 
     fn case(self: Arc<Self>, stream: &Stream, problem: Problem) -> Result<Case> {
-        let (slots, shape, folds) = (self.kernels.slots, problem.size.as_slice().to_vec(), self.kernels.folds);
+        let (slots, shape, folds) = (self.kernels.slots, problem.size.as_slice().to_vec(), self.kernels.folds());
+        let name = self.kernels.name;
+        require!(matches!(self.kernels.form, Form::Map | Form::Reduce), "describe {name} with `describe_run`");
         let limit = self.uniform.iter().filter_map(|(_, len)| *len).min();
         // An array to update starts as a copy of its sample, byte for byte.
         let storage = |slot: &Slot| if slot.role.writes() { problem.with_storage(Storage::Packed) } else { problem };
@@ -209,7 +211,7 @@ impl Inputs {
         let address = |(slot, sample): (&Slot, &Option<Sample>)| match (slot.role, sample) {
             (_, Some(sample)) => sample.bytes_at(index).as_ptr().cast_mut(),
             (Role::Coordinate(later), _) => without_provenance_mut(along(later)),
-            _ => without_provenance_mut(if kernels.folds { index % self.terms } else { index }),
+            _ => without_provenance_mut(if kernels.folds() { index % self.terms } else { index }),
         };
         kernels.slots.iter().zip(&self.samples).map(address).collect()
     }
@@ -231,7 +233,7 @@ impl Inputs {
         };
         match value_of(0..self.terms) {
             Value::Float(value) if value.is_finite() => {
-                let terms = (0..self.terms).filter(|_| kernels.folds && !kernels.finishes);
+                let terms = (0..self.terms).filter(|_| kernels.folds() && !kernels.finishes);
                 let squares = terms.map(|term| value_of(term..term + 1).to_f64().powi(2)).filter(|it| it.is_finite());
                 Expected::Within(value, tolerance * squares.sum::<f64>().sqrt().max(value.abs()).max(1.0))
             }

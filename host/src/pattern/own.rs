@@ -1,17 +1,20 @@
 //! Descriptions for checking and tuning on the user's own arguments, with the default launch's output as the reference.
 
 use super::kernel::{Job, siblings, variant_name};
-use super::{Call, Operands, describe};
+use super::{Call, Operands, describe, line};
 use crate::array::{Any, ArrayView, Place};
 use crate::config::Policy;
 use crate::error::require;
 use crate::op::{Case, DType, Expected, Op, Part, Problem, Size, Storage, Value, Variant, Work};
 use crate::runtime::Snapshot;
 use crate::{ArgumentList, Arguments, Buffer, Config, Device, Dim3, Launch, Program, Result, Stream, View, ViewMut};
+use smallvec::SmallVec;
+use std::any::TypeId;
 use std::ops::Range;
 use std::sync::Arc;
 use warpsmith_device::Kernel;
 use warpsmith_device::handle::{Compiled, Target};
+use warpsmith_device::pattern::Form;
 
 /// A copy lies as the original does within so many bytes, so it takes the same paths.
 const ALIGNMENT: usize = 256;
@@ -69,23 +72,35 @@ impl Program {
                 });
             }
         };
-        let regions =
-            call.arrays.iter().zip(kernels.slots).map(|(it, slot)| Ok((it.span()?, slot.element, slot.role.writes())));
+        let arrays =
+            call.arrays.iter().zip(kernels.slots).map(|(array, slot)| (*array, slot.element, slot.role.writes()));
+        let (selects, results) = (kernels.form == Form::Select, kernels.slots[call.arrays.len() - 1].element);
+        let others = [(call.list, results), (call.count, TypeId::of::<i64>())];
+        let arrays = Vec::from_iter(arrays.chain(others.iter().filter_map(|it| Some((it.0?, it.1, selects)))));
+        let regions = arrays.iter().map(|&(array, element, writes)| Ok((array.span()?, element, writes)));
         let regions = regions.collect::<Result<Vec<_>>>()?;
-        let from_start = |(array, (span, ..)): (&ArrayView<'_, Any>, &(View<'_, u8>, _, _))| Place {
+        let from_start = |((array, ..), (span, ..)): (&(ArrayView<'_, Any>, _, _), &(View<'_, u8>, _, _))| Place {
             address: array.place.address - span.address(),
             ..array.place
         };
-        let (places, axes): (Vec<_>, _) =
-            (call.arrays.iter().zip(&regions).map(from_start).collect(), call.axes.clone());
+        let places = Vec::from_iter(arrays.iter().zip(&regions).map(from_start));
+        let (axes, is_exclusive, has) = (call.axes.clone(), call.is_exclusive, others.map(|it| it.0.is_some()));
+        let (snapshot, is_in_order) = (call.uniform.snapshot(stream, &regions)?, call.is_in_order(&kernels));
+        let size = if is_in_order { call.size_in_order(&kernels)? } else { call.plan(self, &kernels)?.size() };
         Ok(Subject {
-            snapshot: call.uniform.snapshot(stream, &regions)?,
-            key: (kernels.name, describe::dtype(&kernels), call.plan(self, &kernels)?.size()),
-            variants: Box::new(move |device| describe::variants(device, &kernels)),
+            snapshot,
+            key: (kernels.name, describe::dtype(&kernels), size),
+            variants: Box::new(move |device| match is_in_order {
+                true => line::line_variants(kernels.form),
+                false => describe::variants(device, &kernels),
+            }),
             run: Box::new(move |stream, uniform, copies| {
                 let copies = copies[copies.len() - places.len()..].iter().zip(&places);
-                let arrays = copies.map(|(&copy, &place)| ArrayView::within(copy, place)).collect();
-                Call { uniform, arrays, axes: axes.clone(), ..Call::default() }.run(self, stream, &kernels)
+                let mut arrays: SmallVec<_> = copies.map(|(&copy, &place)| ArrayView::within(copy, place)).collect();
+                let [count, list] = [has[1], has[0]].map(|has| has.then(|| arrays.pop()).flatten());
+                let mut call =
+                    Call { uniform, arrays, axes: axes.clone(), list, count, is_exclusive, ..Call::default() };
+                call.run(self, stream, &kernels)
             }),
         })
     }

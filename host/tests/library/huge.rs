@@ -67,3 +67,46 @@ fn arrays_past_two_to_the_32_are_right_on_a_gpu() {
     let sums = array::sum(stream, &array::add(stream, &x, &x).unwrap(), 0).unwrap().to_vec(stream).unwrap();
     assert_eq!(sums[columns - 3..], [0, 12, 0].map(|more| 2 * rows as u64 + more));
 }
+
+#[test]
+fn algorithms_past_two_to_the_32_are_right_on_a_gpu() {
+    use array::Direction::{Ascending, Descending};
+    let len = (1 << 32) + 12_345;
+    let Some(stream) = &stream_with_room(10 * len) else { return };
+    let mut x = stream.array::<u8>(&[len]).unwrap();
+    warpsmith::random::integers(stream, 1, 0..200, &mut x).unwrap();
+    let marks = stream.upload(&[255u8, 254]).unwrap();
+    array::copy(stream, &marks, x.view_mut().slice(0, len - 2..).unwrap()).unwrap();
+    let mut counts = stream.alloc(256).unwrap();
+    reduction::histogram(stream, x.view().flat().unwrap(), &mut counts).unwrap();
+    let counts = stream.download(&counts).unwrap();
+    let present = Vec::from_iter((0..=255).filter(|&key| counts[key as usize] > 0));
+
+    let (values, indices) = array::top_k(stream, &x, 2, Descending).unwrap();
+    assert_eq!(
+        (values.to_vec(stream).unwrap(), indices.to_vec(stream).unwrap()),
+        (vec![255, 254], vec![len as i64 - 2, len as i64 - 1])
+    );
+    assert_eq!(array::take(stream, &x, &indices, 0).unwrap().to_vec(stream).unwrap(), [255, 254]);
+    let kept = array::select(stream, &x, &x).unwrap();
+    let kept = kept.view(stream).unwrap();
+    assert_eq!(kept.slice(0, len - counts[0] as usize - 2..).unwrap().to_vec(stream).unwrap(), [255, 254]);
+
+    let sorted = array::sort(stream, &x, Ascending).unwrap();
+    assert_eq!(array::unique(stream, &x).unwrap().to_vec(stream).unwrap(), present);
+    let keys = stream.upload(&Vec::from_iter(0..=255u8)).unwrap();
+    let ends = array::searchsorted(stream, &sorted, &keys, array::Side::Right).unwrap();
+    let sums = array::segment_sum(stream, &sorted, array::Segments::offsets(&ends)).unwrap();
+    assert_eq!(sums.to_vec(stream).unwrap(), Vec::from_iter((1..256).map(|key| key as u64 * counts[key])));
+
+    drop(sorted);
+    stream.device().release_idle_memory();
+    let order = array::argsort(stream, &x, Descending).unwrap();
+    assert_eq!(order.view().slice(0, ..2).unwrap().to_vec(stream).unwrap(), [len as i64 - 2, len as i64 - 1]);
+    let zeros = order.view().slice(0, len - counts[0] as usize..).unwrap();
+    assert!(zeros.to_vec(stream).unwrap().is_sorted_by(|a, b| a < b));
+    assert_eq!(
+        array::max(stream, &array::take(stream, &x, zeros, 0).unwrap(), 0).unwrap().to_vec(stream).unwrap(),
+        [0]
+    );
+}

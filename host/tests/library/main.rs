@@ -7,10 +7,15 @@ mod matrix;
 mod nbody;
 mod plans;
 mod properties;
+mod random;
 mod raytrace;
 mod raytrace_lit;
 mod reduction;
 mod runtime;
+mod scans;
+mod select;
+mod sort;
+mod sparse;
 mod tensor_cores;
 mod texture;
 mod trial;
@@ -21,6 +26,17 @@ use warpsmith::{Device, Stream};
 
 fn stream() -> Stream {
     Device::gpu_or_simulated().and_then(|device| device.stream()).unwrap()
+}
+
+/// The default launches, and blocks so small that short inputs take many.
+fn both_shapes() -> [Stream; 2] {
+    [stream(), stream().with_config(warpsmith::Config::new("tuned", 32))]
+}
+
+/// The message of the fault that `work` causes on a simulated device.
+fn fault<T>(work: impl FnOnce(&Stream) -> warpsmith::Result<T>) -> String {
+    let stream = Device::simulated().and_then(|device| device.stream()).unwrap();
+    work(&stream).and_then(|_| stream.synchronize()).unwrap_err().to_string()
 }
 
 /// Checks every variant of a built-in op against its reference.

@@ -29,6 +29,7 @@ reduce! {
 
 reduce! {
     /// The sum of products.
+    #[axes_only]
     pub fn dot<T: Real>(a: T, b: T) -> T::Wide { a.wide() * b.wide() }
     fold(Number::ZERO, |a, b| a + b)
     finish(|total| -> T { T::narrow(total) })
@@ -42,6 +43,7 @@ pub struct Pack([u64; 2]);
 reduce! {
     /// The same over packs of `T`. Two loads for each term would otherwise keep too few bytes on their way.
     #[kernel(T in [f32, f64])]
+    #[axes_only]
     pub fn dot_of_packs<T: Real>(a: Pack, b: Pack) -> T {
         let [a, b] = [&a, &b].map(|pack| bytemuck::must_cast_slice::<_, T>(&pack.0));
         (1..a.len()).fold(a[0] * b[0], |sum, lane| a[lane].times_plus(b[lane], sum))
@@ -51,6 +53,7 @@ reduce! {
 
 reduce! {
     /// The mean square distance from the mean. Parts are joined by Chan's formula, in which nothing large cancels.
+    #[axes_only]
     pub fn variance<T: Real>(x: T) -> [T::Wide; 3] { [Real::of(1.0), x.wide(), x.wide() - x.wide()] }
     fold([Number::ZERO; 3], |[n, mean, squares], [m, other_mean, other_squares]| {
         let (share, gap) = (if m > Number::ZERO { m / (n + m) } else { m }, other_mean - mean);
@@ -122,6 +125,7 @@ keyed! {
 reduce! {
     /// The element with the greatest key.
     #[kernel(T in [u8, u16, u32, u64, f16, bf16, f32, f64])]
+    #[axes_only]
     pub fn extreme<T: Keyed>(x: T; flip: T) -> T::Key { x.key(flip, false) }
     fold(T::LEAST, Ord::max)
     finish(|key| -> T { T::of_key(key, flip) })
@@ -130,6 +134,7 @@ reduce! {
 reduce! {
     /// The index of the first element with the greatest key.
     #[kernel(T in [u8, u16, u32, u64, f16, bf16, f32])]
+    #[axes_only]
     pub fn position<T: Keyed>(x: T, #[index] index: usize; flip: T) -> (T::Key, usize) { (x.key(flip, true), index) }
     fold((T::LEAST, usize::MAX), |a, b| {
         let keeps = (a.0 > b.0) | ((a.0 == b.0) & (a.1 <= b.1));
@@ -141,6 +146,7 @@ reduce! {
 reduce! {
     /// The same among at most 2³² elements, where a key and an index compare as one number.
     #[kernel(T in [u8, u16, u32, f16, bf16, f32])]
+    #[axes_only]
     pub fn short_position<T: Keyed<Key = i32>>(x: T, #[index] index: usize; flip: T) -> (i32, u32) {
         (x.key(flip, true), index as u32)
     }
@@ -154,6 +160,7 @@ reduce! {
 
 reduce! {
     /// The same for `f64`, whose own comparisons take a third of the instructions that its key would.
+    #[axes_only]
     pub fn f64_position(x: f64, #[index] index: usize; flip: f64) -> (f64, usize) { (x * flip, index) }
     fold((f64::NEG_INFINITY, usize::MAX), |a, b| {
         let beats = |a: f64, b: f64| ((a > b) | a.is_nan()) & !b.is_nan();

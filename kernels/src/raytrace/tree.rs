@@ -1,7 +1,7 @@
 //! Building a tree of boxes over the spheres, in time and memory proportional to their number.
 //!
 //! [`survey`] finds where most spheres lie, and [`label`] gives each a key from its place along a Morton curve. Once the
-//! keys are [sorted](super::sort), their bits spell out a binary tree, and [`grow`] links it and fits its boxes in one
+//! keys are sorted, their bits spell out a binary tree, and [`grow`] links it and fits its boxes in one
 //! pass from the leaves up, by the method of Apetrei (2014).
 
 use super::Sphere;

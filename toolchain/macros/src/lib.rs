@@ -1,4 +1,4 @@
-//! `#[kernel]`, `map!`, `reduce!` and `#[derive(Parameter)]`. Use them through `warpsmith-device`, whose items the expansions name.
+//! `#[kernel]`, the patterns' macros and `#[derive(Parameter)]`. Use them through `warpsmith-device`, whose items the expansions name.
 
 mod callable;
 mod derive;
@@ -55,14 +55,36 @@ pub fn map(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(|function| pattern::map(&function)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-/// Makes kernels that fold a function of each element of some arrays, over any of their axes.
+/// Makes kernels that fold a function of each element of some arrays, over any of their axes or over segments.
 ///
 /// Write the function as for [`map!`], and then `fold(identity, combine)`. `combine` must be associative and
 /// commutative, and `identity` a constant that it leaves unchanged. The total may be a tuple. It is the result, unless
 /// `finish(|total| -> Result { ... })` follows, which can use the function's scalars and tables.
+///
+/// `#[axes_only]` on the function spares the build its kernel for segments.
 #[proc_macro]
 pub fn reduce(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
-    syn::parse(input).and_then(|whole| pattern::reduce(&whole)).unwrap_or_else(Error::into_compile_error).into()
+    let expanded = syn::parse(input).and_then(|whole| pattern::fold(&whole, pattern::Form::Reduce));
+    expanded.unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes kernels that give the running totals of a function of each element, along an axis or within segments.
+///
+/// Write it as for [`reduce!`]. `combine` must be associative but need not commute: it is given the earlier total first.
+/// The total has at most 64 bytes.
+#[proc_macro]
+pub fn scan(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let expanded = syn::parse(input).and_then(|whole| pattern::fold(&whole, pattern::Form::Scan));
+    expanded.unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes a kernel that keeps some elements, in their order, and counts them.
+///
+/// Write the function as for [`map!`]. If it returns `bool`, it keeps the element of its first array. If it returns an
+/// `Option`, it keeps what that holds. `#[previous] before: Option<T>` is the first array's element before this one.
+#[proc_macro]
+pub fn select(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).and_then(|function| pattern::select(&function)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 /// Lets a kernel take a struct or an enum, whose fields are all parameters too. See `warpsmith_device::parameter`.

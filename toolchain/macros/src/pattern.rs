@@ -1,36 +1,82 @@
-//! `map!` and `reduce!`: a function of single elements, made into kernels over whole arrays.
+//! `map!`, `reduce!`, `scan!` and `select!`: a function of single elements, made into kernels over whole arrays.
 
+mod entry;
 mod function;
 mod plain;
+mod signature;
 
 pub use function::{Function, Reduction};
 
 use function::{Fold, Kind};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Error, Ident, ReturnType, Type, parse_quote};
+use signature::Signature;
+use syn::{Error, GenericArgument, PathArguments, ReturnType, Type, parse_quote};
 
-use crate::{Kernel, callable, gpu, host, parameters};
+use crate::{callable, gpu, host, parameters};
 
 /// The most arrays and indices, whose plans must fit among a kernel's parameters.
 const MAX_OPERANDS: usize = 10;
+
+#[derive(Clone, Copy)]
+pub enum Form<'a> {
+    Map,
+    Reduce(&'a Fold),
+    Scan(&'a Fold),
+    /// A predicate keeps the element of its first array.
+    Select {
+        kept: &'a Type,
+        is_predicate: bool,
+    },
+}
 
 pub fn map(function: &Function) -> syn::Result<TokenStream> {
     let updates = function.parameters.iter().any(|(kind, _)| matches!(kind, Kind::Updated(_)));
     if !updates && results(&function.returned).is_empty() {
         return Err(Error::new(function.name.span(), "return a value, or take an element as `&mut T` to update it"));
     }
-    expand(function, None)
+    expand(function, Form::Map)
 }
 
-pub fn reduce(Reduction(function, fold): &Reduction) -> syn::Result<TokenStream> {
-    if let Some((_, updated)) = function.parameters.iter().find(|(kind, _)| matches!(kind, Kind::Updated(_))) {
-        return Err(Error::new_spanned(&updated.ty, "a reduction only reads its elements"));
-    }
+/// `reduce!` or `scan!`.
+pub fn fold<'a>(Reduction(function, fold): &'a Reduction, form: fn(&'a Fold) -> Form<'a>) -> syn::Result<TokenStream> {
     if results(&function.returned).is_empty() {
         return Err(Error::new(function.name.span(), "return the term that each element adds to the result"));
     }
-    expand(function, Some(fold))
+    expand(function, form(fold))
+}
+
+pub fn select(function: &Function) -> syn::Result<TokenStream> {
+    let misfit = |why| Error::new(function.name.span(), why);
+    let first = function.parameters.iter().find(|it| matches!(it.0, Kind::Element));
+    let first = first.ok_or_else(|| misfit("take an element of the array to select from"))?;
+    let returned = match results(&function.returned)[..] {
+        [Type::Path(returned)] => returned.path.segments.last().map(|last| (last.ident.to_string(), &last.arguments)),
+        _ => None,
+    };
+    let form = match returned {
+        Some((name, _)) if name == "bool" => Form::Select { kept: &first.1.ty, is_predicate: true },
+        Some((name, PathArguments::AngleBracketed(inner)))
+            if let ("Option", Some(GenericArgument::Type(kept))) = (&*name, inner.args.first()) =>
+        {
+            Form::Select { kept, is_predicate: false }
+        }
+        _ => return Err(misfit("return `bool` to keep the first element, or an `Option` of what to keep")),
+    };
+    expand(function, form)
+}
+
+fn refuse_misplaced(function: &Function, form: Form) -> syn::Result<()> {
+    function.parameters.iter().try_for_each(|(kind, parameter)| {
+        let why = match (kind, form) {
+            (Kind::Updated(_), Form::Map) | (Kind::Previous, Form::Select { .. }) => return Ok(()),
+            (Kind::Updated(_), Form::Reduce(_)) => "a reduction only reads its elements",
+            (Kind::Updated(_), _) => "only a `map!` can update its elements",
+            (Kind::Previous, _) => "only a `select!` can take the previous element",
+            _ => return Ok(()),
+        };
+        Err(Error::new_spanned(&parameter.ty, why))
+    })
 }
 
 /// A tuple is a result for each of its members.
@@ -42,87 +88,17 @@ fn results(returned: &ReturnType) -> Vec<&Type> {
     }
 }
 
-/// One array or index of the kernels.
-struct Operand {
-    /// Its type in `warpsmith_device::pattern`.
-    role: TokenStream,
-    /// The kernel's parameter for its first element.
-    origin: Type,
-    label: String,
-}
-
-/// The function's parameters and results, as the kernels and a call see them.
-#[derive(Default)]
-struct Signature<'a> {
-    operands: Vec<Operand>,
-    /// The tables and the scalars.
-    uniform: Vec<&'a (Kind, syn::PatType)>,
-    /// What a call takes.
-    call: Vec<TokenStream>,
-    /// What the function is passed.
-    arguments: Vec<TokenStream>,
-    /// Where among the operands' values its results go.
-    results: Vec<TokenStream>,
-}
-
-impl<'a> Signature<'a> {
-    fn new(function: &'a Function, results: &[&Type], folds: bool) -> Self {
-        let mut this = Self::default();
-        let arrays = function.parameters.iter().filter(|it| matches!(it.0, Kind::Element | Kind::Updated(_))).count();
-        let mut indices = Vec::new();
-        let mut index = |role| {
-            indices.push(Operand { role, origin: parse_quote!(usize), label: "index".into() });
-            value(arrays + results.len() + indices.len() - 1)
-        };
-        for whole @ (kind, parameter) in &function.parameters {
-            let (written, label) = (&parameter.ty, parameters::label(parameter));
-            let argument = match kind {
-                Kind::Element => this.array(quote!(In<#written>), parse_quote!(*const #written), label),
-                Kind::Updated(element) => {
-                    let value = this.array(quote!(Update<#element>), parse_quote!(*mut #element), label);
-                    quote!(&mut #value)
-                }
-                Kind::Index => index(quote!(Index)),
-                Kind::Coordinates(axes) => {
-                    let each = (0..*axes).rev().map(|later| index(quote!(Coordinate<#later>)));
-                    quote!([#(#each),*])
-                }
-                Kind::Table | Kind::Scalar => {
-                    let (written, place) = (parameters::made_static(written), syn::Index::from(this.uniform.len()));
-                    this.call.push(quote!(#written));
-                    this.uniform.push(whole);
-                    quote!(__uniform.#place)
-                }
-            };
-            this.arguments.push(argument);
-        }
-        this.call.extend(folds.then(|| quote!(__pattern::Over)));
-        for result in results {
-            let value = this.array(quote!(Out<#result>), parse_quote!(*mut #result), "result".into());
-            this.results.push(value);
-        }
-        this.operands.extend(indices);
-        this
-    }
-
-    fn array(&mut self, role: TokenStream, origin: Type, label: String) -> TokenStream {
-        self.call.push(quote!(__pattern::#role));
-        self.operands.push(Operand { role, origin, label });
-        value(self.operands.len() - 1)
-    }
-}
-
-fn value(operand: usize) -> TokenStream {
-    let place = syn::Index::from(operand);
-    quote!(__values.#place)
-}
-
 /// The plain function, its kernels, and a type of the same name that stands for them.
-fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> {
+fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
+    refuse_misplaced(function, form)?;
     let Function { attributes, visibility, name, generics, returned, body, .. } = function;
+    let fold = if let Form::Reduce(fold) | Form::Scan(fold) = form { Some(fold) } else { None };
     let finish = fold.and_then(|fold| fold.finish.as_ref());
-    let delivered = finish.map_or(returned, |closure| &closure.output);
-    let signature = Signature::new(function, &results(delivered), fold.is_some());
+    let delivered: &ReturnType = match form {
+        Form::Select { kept, .. } => &parse_quote!(-> #kept),
+        _ => finish.map_or(returned, |closure| &closure.output),
+    };
+    let signature = Signature::new(function, &results(delivered), form);
     if signature.operands.len() > MAX_OPERANDS {
         return Err(Error::new(
             name.span(),
@@ -149,8 +125,32 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
         }
         _ => quote!((#(#results,)*) = #value;),
     };
-    let (total, apply, identity, combine, finish) = match (fold, returned) {
-        (Some(Fold { identity, combine, .. }), ReturnType::Type(_, total)) => {
+    let (mut keep, mut author) = (None, quote!(__pattern::Pattern > ::apply));
+    let (total, apply, identity, combine, finish) = match (form, returned) {
+        (Form::Select { kept, is_predicate }, _) => {
+            // What is kept is `Pod`, or a tuple of such.
+            let nothing = quote!(unsafe { ::core::mem::zeroed() });
+            let judged = match is_predicate {
+                true => quote!((#applied, __values.0)),
+                false => quote!(#applied.map_or((false, #nothing), |__kept| (true, __kept))),
+            };
+            author = quote!(__pattern::Select > ::keep);
+            keep = Some(quote! {
+                unsafe impl #declared __pattern::Select for #name #named #bounds {
+                    #[inline(always)]
+                    fn keep(
+                        __values: __pattern::Values<Self>,
+                        __previous: ::core::option::Option<__pattern::Values<Self>>,
+                        __uniform: Self::Uniform,
+                    ) -> (bool, #kept) { #judged }
+                }
+            });
+            (quote!(#kept), nothing.clone(), nothing, quote!(__left), deliver(quote!(__total)))
+        }
+        (
+            Form::Reduce(Fold { identity, combine, .. }) | Form::Scan(Fold { identity, combine, .. }),
+            ReturnType::Type(_, total),
+        ) => {
             let combine = quote!(let __combine: fn(#total, #total) -> #total = #combine; __combine(__left, __right));
             let finish = deliver(finish.map_or(quote!(__total), |syn::ExprClosure { inputs, body, .. }| {
                 quote!((|| #delivered { let ((#(#names,)*), #inputs) = (__uniform, __total); #body })())
@@ -160,24 +160,36 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
         _ => (quote!(()), deliver(applied), quote!(), quote!(), quote!()),
     };
 
-    let (folds, form) = (fold.is_some(), if fold.is_some() { "reduce" } else { "map" });
-    let [direct, tiles] = ["direct", "tiles"].map(|how| kernel(function, &signature, &format!("{form}_{how}")));
-    let (direct, tiles) = (direct?, tiles?);
-    let handle = |kernel: &Kernel| {
-        let name = &kernel.function.sig.ident;
-        quote!(#name #turbofish ().untyped())
+    let (stem, ways): (_, &[_]) = match form {
+        Form::Map => ("Map", &["direct", "tiles"]),
+        Form::Reduce(_) if function.axes_only => ("Reduce", &["direct", "tiles"]),
+        Form::Reduce(_) => ("Reduce", &["direct", "tiles", "strips"]),
+        Form::Scan(_) => ("Scan", &["direct", "strips"]),
+        Form::Select { .. } => ("Select", &["strips"]),
     };
-    let (tiles_handle, direct_handle) = (handle(&tiles), handle(&direct));
-    let kernels = [&direct, &tiles].into_iter().flat_map(|kernel| [gpu::expand(kernel), host::expand(kernel)]);
+    let kernels =
+        ways.iter().map(|way| entry::kernel(function, &signature, &total, &format!("{}_{way}", stem.to_lowercase())));
+    let (kernels, stem) = (kernels.collect::<syn::Result<Vec<_>>>()?, format_ident!("{stem}"));
+    let (first, path) = (&kernels[0], &kernels[0].path);
+    let [direct, tiles, strips] =
+        ["direct", "tiles", "strips"].map(|way| match ways.iter().position(|it| *it == way) {
+            Some(place) => {
+                let name = &kernels[place].function.sig.ident;
+                quote!(#name #turbofish ().untyped())
+            }
+            None => quote!(::warpsmith_device::Kernel::new(::core::option::Option::None, #path)),
+        });
+    let kernels = kernels.iter().flat_map(|kernel| [gpu::expand(kernel), host::expand(kernel)]);
     let (roles, uniform) =
         (operands.iter().map(|it| &it.role), uniform.iter().map(|it| parameters::made_static(&it.1.ty)));
-    let instances = tiles.instances.iter().map(|instance| &instance.arguments);
-    let instances: Vec<_> = instances.map(|it| quote!(<#name<#(#it),*> as __pattern::Pattern>)).collect();
-    let (inputs, path, label) = (function.parameters.iter().map(|it| &it.1), &tiles.path, name.to_string());
+    let instances = first.instances.iter().map(|instance| &instance.arguments);
+    let instances: Vec<_> = instances.map(|it| quote!(#name<#(#it),*>)).collect();
+    let (inputs, label) = (function.parameters.iter().map(|it| &it.1), name.to_string());
     let target = quote!(Pattern(<Self as __pattern::Pattern>::kernels()));
     let (marker, callable) =
-        (callable::marker(visibility, name, generics), callable::implement(name, &tiles, call, &target));
-    let (plain, own_bounds) = (plain::implement(function, fold), &generics.where_clause);
+        (callable::marker(visibility, name, generics), callable::implement(name, first, call, &target));
+    let (plain, own_bounds) =
+        (matches!(form, Form::Map | Form::Reduce(_)).then(|| plain::implement(function, fold)), &generics.where_clause);
     // A scalar may be there for `finish` alone.
     let unused = finishes.then(|| quote!(unused_variables));
     Ok(quote! {
@@ -206,9 +218,10 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
                         name: #label,
                         slots: <Self::Operands as __pattern::Operands>::SLOTS,
                         lanes: const { __pattern::Slot::lanes(<Self::Operands as __pattern::Operands>::SLOTS) },
-                        folds: #folds,
-                        direct: #direct_handle,
-                        tiles: #tiles_handle,
+                        form: __pattern::Form::#stem,
+                        direct: #direct,
+                        tiles: #tiles,
+                        strips: #strips,
                         total: ::core::alloc::Layout::new::<#total>(),
                         finishes: #finishes,
                     }
@@ -228,6 +241,7 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
                 fn finish(__total: #total, __values: &mut __pattern::Values<Self>, __uniform: Self::Uniform) { #finish }
             }
 
+            #keep
             #plain
             #(#kernels)*
 
@@ -237,75 +251,13 @@ fn expand(function: &Function, fold: Option<&Fold>) -> syn::Result<TokenStream> 
             fn __alone() -> &'static [*const ()] {
                 const {
                     &[#(
-                        #instances::apply as *const (), #instances::identity as *const (),
-                        #instances::combine as *const (), #instances::finish as *const (),
+                        <#instances as #author as *const (),
+                        <#instances as __pattern::Pattern>::identity as *const (),
+                        <#instances as __pattern::Pattern>::combine as *const (),
+                        <#instances as __pattern::Pattern>::finish as *const (),
                     )*]
                 }
             }
         };
     })
-}
-
-/// The kernel that runs the device's loop called `form`. It takes the tables and scalars, each operand's origin, and
-/// the plan.
-fn kernel(function: &Function, Signature { operands, uniform, .. }: &Signature, form: &str) -> syn::Result<Kernel> {
-    let Function { name, options, generics, .. } = function;
-    let numbered = |stem: &str, count| Vec::from_iter((0..count).map(|place| format_ident!("__{stem}{place}")));
-    let (values, origins, count) =
-        (numbered("uniform", uniform.len()), numbered("origin", operands.len()), operands.len());
-    let (value_types, origin_types) = (uniform.iter().map(|it| &it.1.ty), operands.iter().map(|it| &it.origin));
-    let tables = uniform.iter().zip(&values).filter(|(it, _)| matches!(it.0, Kind::Table)).map(|(_, table)| table);
-    let (_, named, bounds) = generics.split_for_impl();
-    let tiles = quote! {
-        #[grid_constant] __plan: &__pattern::plan::Tiles, #[grid_constant] __images: &[__pattern::plan::Image; #count],
-    };
-    let (plan, passed) = match (form, &function.returned) {
-        ("map_direct", _) => (
-            quote! {
-                #[grid_constant] __plan: &__pattern::plan::Direct,
-                #[grid_constant] __strides: &[[isize; ::warpsmith_device::array::MAX_AXES]; #count],
-            },
-            quote!(__plan, __strides),
-        ),
-        ("reduce_direct" | "reduce_tiles", ReturnType::Type(_, total)) => (
-            quote!(#tiles #[grid_constant] __team: &__pattern::plan::Team, __partials: *mut #total, __tickets: *mut u32),
-            quote!((__plan, __images, __team), (__partials, __tickets)),
-        ),
-        _ => (tiles, quote!(__plan, __images)),
-    };
-    // The compiler may read a table at any time, so only a kernel that has none can start early.
-    let wait = tables
-        .clone()
-        .next()
-        .is_none()
-        .then(|| quote!(unsafe { ::warpsmith_device::grid::wait_for_earlier_kernels() };));
-    let (entry, form) = (entry(name, form), format_ident!("{form}"));
-    let source = quote! {
-        unsafe fn #entry #generics (#(#values: #value_types,)* #(#origins: #origin_types,)* #plan) #bounds {
-            #wait
-            #(let #tables = unsafe { __pattern::table(#tables) };)*
-            unsafe { __pattern::#form::<#name #named, #count>((#(#values,)*), [#(#origins as *mut u8),*], #passed) }
-        }
-    };
-    let mut kernel = Kernel { path: crate::path(name), is_pattern: true, ..Kernel::parse(options.clone(), source)? };
-
-    let labels = uniform.iter().map(|it| parameters::label(&it.1)).chain(operands.iter().map(|it| it.label.clone()));
-    for (parameter, label) in kernel.parameters.iter_mut().zip(labels.chain(std::iter::repeat("total".into()))) {
-        parameter.label = label;
-    }
-    for (parameter, _) in kernel.parameters.iter_mut().zip(uniform).filter(|(_, it)| matches!(it.0, Kind::Scalar)) {
-        let scalar = &parameter.written;
-        parameter.layout = quote!(__layout::Probe::<#scalar>::SCALAR);
-    }
-    // No `#[kernel]` has this form of parameter, so none can pass for a pattern's.
-    let plan = &mut kernel.parameters[uniform.len() + count];
-    let layout = &plan.layout;
-    (plan.label, plan.layout) = ("plan".into(), quote!(__layout::Layout { form: "plan", ..#layout }));
-    Ok(kernel)
-}
-
-/// With the crate's name in it, so that a safe call cannot find another crate's kernel in the wrong `Program`.
-fn entry(name: &Ident, form: &str) -> Ident {
-    let (package, form) = (std::env::var("CARGO_CRATE_NAME").unwrap_or("kernels".into()), form.split_once('_'));
-    format_ident!("{package}_{name}_{}", form.map_or("", |it| it.1), span = name.span())
 }

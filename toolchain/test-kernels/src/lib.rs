@@ -15,6 +15,7 @@ pub mod floats;
 pub mod halves;
 pub mod memory;
 pub mod miscompiles;
+pub mod ordered;
 pub mod parameters;
 pub mod patterns;
 pub mod safe;

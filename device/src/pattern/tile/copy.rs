@@ -164,7 +164,7 @@ unsafe fn start_loading(at: Both) {
 
 #[gpu_only]
 #[inline(always)]
-fn finish_loading() {
+pub(crate) fn finish_loading() {
     // SAFETY: it only waits.
     unsafe { core::arch::asm!("// sm_80: cp.async.wait_all;", options(nostack)) };
 }

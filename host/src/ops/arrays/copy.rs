@@ -33,7 +33,7 @@ pub fn cast_to<'a, T: Item>(stream: &Stream, from: impl Into<ArrayView<'a, T>>, 
     converted(stream, from.into().into_any(), dtype)
 }
 
-pub(super) fn converted(stream: &Stream, from: Input<'_>, dtype: DType) -> Result<Array<Any>> {
+pub(crate) fn converted(stream: &Stream, from: Input<'_>, dtype: DType) -> Result<Array<Any>> {
     let mut to = stream.array_of(dtype, from.shape())?;
     assign(stream, from, to.view_mut()).map(|()| to)
 }
@@ -42,7 +42,7 @@ pub(crate) fn kernels(dtype: DType) -> Kernels {
     instance!(words copy_words, dtype)
 }
 
-pub(super) fn assign(stream: &Stream, from: Input<'_>, to: Output<'_>) -> Result<()> {
+pub(crate) fn assign(stream: &Stream, from: Input<'_>, to: Output<'_>) -> Result<()> {
     let (source, target) = (from.dtype(), to.dtype());
     let mut call = Call::of(&[from], to);
     if source == target {

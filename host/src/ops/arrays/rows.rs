@@ -1,11 +1,10 @@
 //! Functions of each row, along the last axis. Integers are `f64` to them.
 
-use super::{Call, Converted, Input, KERNELS, Output, check_type};
+use super::{Converted, Input, Output, call_kernel, check_type};
 use crate::array::{Any, Array, ArrayView, ArrayViewMut, Item, Shape};
 use crate::error::require;
 use crate::op::{DType, Scalar};
-use crate::{Operands, Result, Stream};
-use warpsmith_device::handle::{Callable, Target};
+use crate::{Result, Stream};
 use warpsmith_device::real::Real;
 use warpsmith_kernels::array::rows as kernels;
 
@@ -102,16 +101,11 @@ impl Norm {
         let (input, epsilon, y) =
             (|k: usize| inputs[k].view().retyped::<T>(), <T::Wide as Real>::of(epsilon), y.retyped::<T>());
         match self {
-            Self::Softmax => self.call::<kernels::softmax<T>>(stream, (input(0), y)),
-            Self::Rms => self.call::<kernels::rms_norm<T>>(stream, (input(0), input(1), epsilon, y)),
-            Self::Layer => self.call::<kernels::layer_norm<T>>(stream, (input(0), input(1), input(2), epsilon, y)),
+            Self::Softmax => call_kernel::<kernels::softmax<T>>(stream, self.name(), (input(0), y)),
+            Self::Rms => call_kernel::<kernels::rms_norm<T>>(stream, self.name(), (input(0), input(1), epsilon, y)),
+            Self::Layer => {
+                call_kernel::<kernels::layer_norm<T>>(stream, self.name(), (input(0), input(1), input(2), epsilon, y))
+            }
         }
-    }
-
-    /// As `Program::run`, but filed for tuning under the op's name.
-    fn call<'a, K: Callable>(self, stream: &Stream, arguments: impl Operands<'a, K::Parameters>) -> Result<()> {
-        let (mut call, Target::Kernel(kernel)) = (Call::default(), K::target()) else { unreachable!("it is a kernel") };
-        arguments.add_all_to(&mut call);
-        call.run_kernel(&KERNELS, stream, kernel, Some(self.name()))
     }
 }

@@ -1,17 +1,17 @@
 //! Spheres with a tree of boxes over them.
 
 use super::Sphere;
+use crate::array::{ArrayView, ArrayViewMut, Direction};
 use crate::error::require;
-use crate::ops::KERNELS;
+use crate::ops::{KERNELS, sort::Sort};
 use crate::{Buffer, Launch, Result, Stream, View};
-use warpsmith_kernels::raytrace::sort::{self, DIGIT_BITS, DIGITS, RUN};
 use warpsmith_kernels::raytrace::tree::{self, LEAF, Node, SURVEYED};
 
 const BLOCK: u32 = 256;
 
 /// Spheres on the device, ready for any number of [`trace`](super::trace)s.
 ///
-/// It takes 100 bytes for each sphere, and building it 21 more of the stream's scratch memory.
+/// It takes 100 bytes for each sphere, and building it 28 more of the stream's scratch memory.
 #[derive(Debug)]
 pub struct Scene {
     pub(super) spheres: Buffer<Sphere>,
@@ -41,41 +41,20 @@ impl Scene {
         let (each_sphere, index_bits) = (Launch::covering(count, 1, BLOCK), count.next_power_of_two().ilog2());
         let (mut keys, mut spare) = (stream.scratch::<u64>(count)?, stream.scratch::<u64>(count)?);
         let (mut arrivals, mut corners) = (stream.scratch::<u32>(count)?, stream.scratch::<f32>(6)?);
-        let mut tally = stream.scratch(DIGITS * (count.div_ceil(RUN) + 1))?;
 
         // SAFETY: `survey` has the one block that it asks for, and `label` gives each key one thread.
         unsafe {
             KERNELS.launch(stream, tree::survey(), Launch::new(1, SURVEYED as u32), (spheres, &mut *corners))?;
-            KERNELS.launch(stream, tree::label(), each_sphere, (spheres, &*corners, index_bits, &mut *keys))?;
+            KERNELS.launch(stream, tree::label(), each_sphere, (spheres, &*corners, index_bits, &mut *spare))?;
         }
         // The keys start in the order of their index bits, and each pass is stable, so those bits need no pass.
-        for shift in (index_bits..u64::BITS).step_by(DIGIT_BITS as usize) {
-            sort_by_digit(stream, &keys, shift, &mut tally, &mut spare)?;
-            std::mem::swap(&mut keys, &mut spare);
-        }
+        let sort = Sort::new(ArrayView::from(&*spare).into_any(), Direction::Ascending)?.above_byte(index_bits / 8);
+        sort.with_keys(ArrayViewMut::from(&mut *keys).into_any()).queue(&stream.untuned(), "sort")?;
 
         stream.fill_bytes(&mut *arrivals, 0)?;
         let (children, far_ends) = (self.nodes.view_mut().cast()?, spare.view_mut().cast::<u32>()?);
         let arguments = (spheres, &*keys, index_bits, children, &mut self.parents, far_ends, &mut *arrivals);
         // SAFETY: the keys are sorted, the counters are zero, and each buffer has the length that `grow` asks for.
         unsafe { KERNELS.launch(stream, tree::grow(), each_sphere, arguments) }
-    }
-}
-
-fn sort_by_digit(
-    stream: &Stream,
-    keys: &Buffer<u64>,
-    shift: u32,
-    tally: &mut Buffer<u32>,
-    sorted: &mut Buffer<u64>,
-) -> Result<()> {
-    let runs = keys.len().div_ceil(RUN);
-    // One warp adds up a short row as soon as eight would.
-    let adders = Launch::new(DIGITS as u32, if runs < 32 { 32 } else { BLOCK });
-    // SAFETY: each kernel has the blocks that it asks for, and checks its bounds.
-    unsafe {
-        KERNELS.launch(stream, sort::count_digits(), Launch::tiles(runs, 1, BLOCK), (keys, shift, &mut *tally))?;
-        KERNELS.launch(stream, sort::add_up_digits(), adders, (runs, &mut *tally))?;
-        KERNELS.launch(stream, sort::move_keys(), Launch::tiles(runs, 1, 32), (keys, shift, &*tally, sorted))
     }
 }

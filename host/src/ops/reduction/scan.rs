@@ -1,16 +1,18 @@
 //! Running totals.
 
+use crate::array::{Along, ArrayView, ArrayViewMut};
 use crate::error::require;
 use crate::op::sums::{add_compensated, sum_tolerance};
-use crate::op::{BLOCKS, Case, DType, Expected, Op, Problem, Variant, Work};
-use crate::ops::{ELEMENTS, Element, ITERATORS, KERNELS, QUICK_LEN, for_elements};
-use crate::{Config, Device, Result, Stream, View, ViewMut};
-use warpsmith_device::{pack, warp};
-use warpsmith_kernels::reduction::scan as kernels;
+use crate::op::{Case, Expected, Op, Problem, Work};
+use crate::ops::arrays::scans;
+use crate::ops::{ELEMENTS, Element, ITERATORS, QUICK_LEN, for_elements};
+use crate::pattern::line_variants;
+use crate::{Device, Result, Stream, View, ViewMut};
+use warpsmith_device::pattern::Form;
 
 /// Queues `output[i] = input[0] + … + input[i]`, in one pass over memory. Integers wrap.
 ///
-/// How a float's additions are grouped depends on timing, so its last bits may differ between runs.
+/// [`array::cumsum`](crate::array::cumsum) also goes along an axis, or within segments.
 pub fn inclusive_scan<'a, T: Element>(
     stream: &Stream,
     input: impl Into<View<'a, T>>,
@@ -32,50 +34,12 @@ const fn name(exclusive: bool) -> &'static str {
     if exclusive { "exclusive-scan" } else { "scan" }
 }
 
-/// The fewer the tiles, the less time goes in looking back.
-fn large_tiles(dtype: DType) -> Config {
-    Config::new("tuned", kernels::most_threads(pack::BYTES / dtype.bytes(), 16)).with_items(16)
-}
-
-/// The largest tiles that keep every multiprocessor busy.
-fn default_config(device: &Device, dtype: DType, packs: usize) -> Config {
-    let share = packs / device.properties().multiprocessors as usize;
-    let configs = [large_tiles(dtype), large_tiles(dtype).with_block(256)];
-    let fills = |config: &Config| share >= config.block.x as usize * config.items as usize * 3 / 2;
-    configs.into_iter().find(fills).unwrap_or_else(|| Config::new("tuned", 256).with_items(8))
-}
-
 #[inline(never)]
-fn scan<T: Element>(stream: &Stream, input: View<'_, T>, mut output: ViewMut<'_, T>, exclusive: bool) -> Result<()> {
+fn scan<T: Element>(stream: &Stream, input: View<'_, T>, output: ViewMut<'_, T>, is_exclusive: bool) -> Result<()> {
     let len = input.len();
     require!(len == output.len(), "a scan of {len} elements cannot go in an output of {}", output.len());
-    let packs = len.div_ceil(pack::lanes::<T>());
-    stream.configured(
-        (name(exclusive), T::DTYPE, len.into()),
-        default_config(stream.device(), T::DTYPE, packs),
-        |config| {
-            let a_block_a_tile =
-                config.variant == "tuned" && config.grid.is_none() && config.block.x.is_multiple_of(warp::SIZE);
-            let kernel = match (pack::lanes::<T>(), config.items) {
-                _ if !a_block_a_tile => return Err(config.unsupported()),
-                (4, 4) => kernels::scan::<T, 4, 4>(),
-                (4, 8) => kernels::scan::<T, 4, 8>(),
-                (4, 16) => kernels::scan::<T, 4, 16>(),
-                (2, 4) => kernels::scan::<T, 2, 4>(),
-                (2, 8) => kernels::scan::<T, 2, 8>(),
-                (2, 16) => kernels::scan::<T, 2, 16>(),
-                _ => return Err(config.unsupported()),
-            };
-            let tiles = config.blocks(packs)?;
-            let mut posts = stream.scratch(tiles * kernels::post_words::<T>())?;
-            if tiles > 1 {
-                stream.fill_bytes(posts.view_mut(), 0)?;
-            }
-            let arguments = (input, output.view_mut(), posts.view_mut(), u32::from(exclusive));
-            // SAFETY: the lengths agree, each tile has a block of whole warps, and its post is zero.
-            unsafe { KERNELS.launch(stream, kernel, config.launch(packs)?, arguments) }
-        },
-    )
+    let (input, output) = (ArrayView::from(input).retyped(), ArrayViewMut::from(output).retyped());
+    scans::scan(stream, name(is_exclusive), input, Along { is_exclusive, ..0.into() }, output)
 }
 
 pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
@@ -87,7 +51,7 @@ pub(crate) fn describe<const EXCLUSIVE: bool>() -> Op {
     }
     let cases: fn(&Stream, Problem) -> Result<Case> =
         if EXCLUSIVE { for_elements!(exclusive) } else { for_elements!(inclusive) };
-    let variants = |_: &Device, dtype| vec![Variant::new(large_tiles(dtype)).with_blocks(BLOCKS, &[4, 8, 16])];
+    let variants = |_: &Device, _| line_variants(Form::Scan);
     Op::new(name(EXCLUSIVE), variants, cases).with_family("reduction").with_dtypes(ELEMENTS).with_quick_size(QUICK_LEN)
 }
 

@@ -1,4 +1,4 @@
-//! Reading what is written inside `map!` and `reduce!`.
+//! Reading what is written inside `map!`, `reduce!`, `scan!` and `select!`.
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
@@ -16,6 +16,8 @@ pub struct Function {
     pub attributes: Vec<Attribute>,
     /// The instances to compile, as `#[kernel]` takes them.
     pub options: TokenStream,
+    /// Whether `#[axes_only]` spares the build a reduction's kernel for segments.
+    pub axes_only: bool,
     pub visibility: Visibility,
     pub name: Ident,
     pub generics: Generics,
@@ -32,6 +34,8 @@ pub enum Kind {
     Index,
     /// An index along each of so many axes.
     Coordinates(usize),
+    /// The first array's element before this one.
+    Previous,
     Table,
     Scalar,
 }
@@ -68,7 +72,18 @@ impl Parse for Function {
             Some(attribute) => attribute.meta.require_list()?.tokens.clone(),
             None => TokenStream::new(),
         };
-        Ok(Self { attributes, options, visibility, name, generics, parameters, returned, body: input.parse()? })
+        let axes_only = take_mark(&mut attributes, "axes_only");
+        Ok(Self {
+            attributes,
+            options,
+            axes_only,
+            visibility,
+            name,
+            generics,
+            parameters,
+            returned,
+            body: input.parse()?,
+        })
     }
 }
 
@@ -78,11 +93,16 @@ fn parenthesized_list<'a>(input: ParseStream<'a>) -> syn::Result<syn::parse::Par
     Ok(list)
 }
 
+fn take_mark(attributes: &mut Vec<Attribute>, mark: &str) -> bool {
+    attributes.extract_if(.., |attribute| attribute.path().is_ident(mark)).count() > 0
+}
+
 impl Kind {
-    /// Also removes an `#[index]` mark.
+    /// Also removes an `#[index]` or a `#[previous]` mark.
     fn take(parameter: &mut PatType, is_scalar: bool) -> syn::Result<Self> {
-        let is_index = parameter.attrs.extract_if(.., |attribute| attribute.path().is_ident("index")).count() > 0;
+        let [is_index, is_previous] = ["index", "previous"].map(|mark| take_mark(&mut parameter.attrs, mark));
         match crate::parameters::ungrouped(&parameter.ty) {
+            _ if is_previous => Ok(Self::Previous),
             Type::Array(array) if is_index => {
                 Ok(Self::Coordinates(syn::parse2::<syn::LitInt>(array.len.to_token_stream())?.base10_parse()?))
             }

@@ -12,6 +12,7 @@ mod libm;
 mod memory;
 mod miscompiles;
 mod offline;
+mod ordered;
 mod own_tuning;
 mod parameters;
 mod patterns;

@@ -6,15 +6,15 @@ use warpsmith_test_kernels::patterns::*;
 use crate::{Bench, KERNELS};
 
 impl Bench {
-    fn array<T: bytemuck::Pod>(&self, values: &[T], shape: &[usize]) -> Array<T> {
+    pub fn array<T: bytemuck::Pod>(&self, values: &[T], shape: &[usize]) -> Array<T> {
         self.0.array_from(values, shape).unwrap()
     }
 
-    fn room<T: bytemuck::Pod>(&self, shape: &[usize]) -> Array<T> {
+    pub fn room<T: bytemuck::Pod>(&self, shape: &[usize]) -> Array<T> {
         self.0.array(shape).unwrap()
     }
 
-    fn values<T: bytemuck::Pod>(&self, array: &Array<T>) -> Vec<T> {
+    pub fn values<T: bytemuck::Pod>(&self, array: &Array<T>) -> Vec<T> {
         array.to_vec(&self.0).unwrap()
     }
 

@@ -1,0 +1,9 @@
+//! Running totals.
+
+use warpsmith_device::prelude::*;
+
+scan! {
+    #[kernel(T in [u32, u64, f32, f64])]
+    pub fn running_sum<T: Number>(x: T) -> T { x }
+    fold(T::ZERO, T::plus)
+}
