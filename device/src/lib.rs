@@ -34,6 +34,7 @@ mod output;
 pub mod pack;
 pub mod parameter;
 pub mod pattern;
+mod prefetch;
 pub mod prelude;
 pub mod random;
 pub mod real;

@@ -1,4 +1,5 @@
-//! What [`map!`](crate::map) and [`reduce!`](crate::reduce) make of a function of single elements.
+//! What [`map!`](crate::map), [`reduce!`](crate::reduce), [`scan!`](crate::scan) and [`select!`](crate::select) make of a
+//! function of single elements.
 //!
 //! Each leaves the function as it is, for the CPU to call, and adds a type of the same name that stands for its
 //! kernels. The host's `Program::run` takes that type. Elements and scalars may be any `Pod` type.
@@ -10,8 +11,10 @@
 //! | `table: &[T]` | A buffer or a view, whole |
 //! | `#[index] i: usize` | Nothing. It counts the elements in row-major order: in a reduction, those of the reduced axes |
 //! | `#[index] at: [usize; N]` | Nothing. These are the indices along the last `N` axes |
+//! | `#[previous] before: Option<T>`, in a selection | Nothing. It is the first array's element before this one |
 //! | `scale: f32`, after a `;` | A value |
-//! | `-> T` or `-> (T, U)` | In a reduction, its axes; and then an array for each result |
+//! | `-> T` or `-> (T, U)` | In a reduction or a scan, its axes or segments; and then an array for each result |
+//! | `-> bool` or `-> Option<T>`, in a selection | A vector for each result, and then an array for the count |
 //!
 //! ```
 //! use warpsmith_device::real::Real;
@@ -31,11 +34,12 @@
 //!
 //! A generic function lists its instances as a `#[kernel]` does, but `T: Real` alone stands for all four floats. Each
 //! thread runs the function alone, so the build refuses one that reaches shared memory, a barrier, a shuffle or a vote.
-//! Where `Program::run` turns an array, a map may be called twice for one element, so it should have no side effect.
+//! It may be called twice for one element, so it should have no side effect.
 
 mod bounds;
 mod chain;
 mod columns;
+mod heads;
 mod map;
 #[allow(missing_docs, reason = "what lacks them is hidden")]
 mod operands;
@@ -52,7 +56,7 @@ pub use operands::{In, Out, Update};
 #[doc(hidden)]
 pub use {
     bytemuck::{bytes_of, cast_slice},
-    chain::post_words,
+    chain::{MAX_TILES, RELAYS, post_words},
     columns::scan_direct,
     map::{map_direct, map_tiles},
     operands::{Coordinate, Index, Operands, Role, Slot, table},
@@ -65,7 +69,7 @@ pub use {
 
 use crate::Kernel;
 
-/// A function from [`map!`](crate::map) or [`reduce!`](crate::reduce).
+/// A function from one of the macros.
 ///
 /// # Safety
 /// Only the macros implement it: the host trusts the kernels to have the signatures that the types imply.

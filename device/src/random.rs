@@ -44,8 +44,8 @@ impl Philox {
     pub fn block(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
         for _ in 0..10 {
             crate::unroll(0);
-            let [first, second] =
-                [(counter[0], 0xd251_1f53), (counter[2], 0xcd9e_8d57)].map(|(word, by)| halves(u64::from(word) * by));
+            let [first, second] = [(counter[0], 0xd251_1f53), (counter[2], 0xcd9e_8d57)]
+                .map(|(word, by)| [word.wrapping_mul(by), crate::tensor::multiply_high(word, by)]);
             counter = [second[1] ^ counter[1] ^ key[0], second[0], first[1] ^ counter[3] ^ key[1], first[0]];
             key = [key[0].wrapping_add(0x9e37_79b9), key[1].wrapping_add(0xbb67_ae85)];
         }

@@ -67,7 +67,7 @@ def seconds(graph: torch.cuda.CUDAGraph) -> float:
 
 
 def serve() -> None:
-    warnings.filterwarnings("ignore", "Sparse CSR")
+    warnings.filterwarnings("ignore", "Sparse")
     print("ready", flush=True)
     inputs: list[torch.Tensor] = []
     for line in sys.stdin.buffer:

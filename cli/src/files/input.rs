@@ -9,7 +9,7 @@ use image::ImageFormat;
 
 use super::format::Format;
 use super::text::DecimalMark;
-use super::{Array, DType, Order, Picture, Shape, npy, text};
+use super::{Array, DType, Order, Picture, Shape, market, npy, text};
 use crate::error::{Error, Result};
 use crate::{console, units};
 
@@ -43,22 +43,50 @@ impl InputOptions {
         self.open_with(path, |table| table)
     }
 
+    /// As `open_matrix`, but a Matrix Market file stays a list of entries.
+    pub fn open_sparse(&self, path: &Path) -> Result<Matrix> {
+        self.open_as(path, |table| table)
+    }
+
     fn open_with(&self, path: &Path, shape_text: fn(Array) -> Array) -> Result<ArrayReader> {
-        let open = || -> io::Result<ArrayReader> {
+        match self.open_as(path, shape_text)? {
+            Matrix::Dense(array) => Ok(array),
+            Matrix::Sparse(entries) => {
+                let dense = entries.into_dense().map_err(|cause| Error::reading(path, cause))?;
+                Ok(ArrayReader::in_memory(path, shape_text(dense)))
+            }
+        }
+    }
+
+    fn open_as(&self, path: &Path, shape_text: fn(Array) -> Array) -> Result<Matrix> {
+        let open = || -> io::Result<Matrix> {
             let mut source = Source::open(path)?;
             let array = match source.format(path)? {
-                Format::Npy => return ArrayReader::stream(path, source),
+                Format::Npy => return ArrayReader::stream(path, source).map(Matrix::Dense),
                 Format::Picture(format) => Picture::decode(&source.into_bytes()?, format)?.into_samples(),
+                Format::Text { .. } if market::is_market(source.bytes.fill_buf()?) => {
+                    return market::parse(&source.into_bytes()?).map(Matrix::Sparse).map_err(io::Error::other);
+                }
+                Format::Text { .. } if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("mtx")) => {
+                    return Err(io::Error::other(
+                        "it does not start with %%MatrixMarket; if it is a plain table, name it .txt",
+                    ));
+                }
                 Format::Text { .. } => {
                     let table = text::parse(&source.into_bytes()?, self.decimal).map_err(io::Error::other)?;
                     table.notes.iter().for_each(|note| console::note(format!("{}: {note}", path.display())));
                     shape_text(table.array)
                 }
             };
-            Ok(ArrayReader::in_memory(path, array))
+            Ok(Matrix::Dense(ArrayReader::in_memory(path, array)))
         };
         open().map_err(|cause| Error::reading(path, cause))
     }
+}
+
+pub enum Matrix {
+    Dense(ArrayReader),
+    Sparse(market::Entries),
 }
 
 /// An array whose type and shape are known, and whose values can be taken whole or a piece at a time.

@@ -4,6 +4,7 @@ mod array;
 mod format;
 mod input;
 mod interrupt;
+mod market;
 mod npy;
 mod output;
 mod picture;
@@ -14,7 +15,8 @@ mod text;
 
 pub use array::Array;
 pub use format::{ArrayOutput, PictureOutput};
-pub use input::{ArrayReader, InputOptions};
+pub use input::{ArrayReader, InputOptions, Matrix};
+pub use market::Entries;
 pub use output::OutputFile;
 pub use picture::Picture;
 pub use text::{spelt, write as write_text};

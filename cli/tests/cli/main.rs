@@ -1,5 +1,6 @@
 //! The `warpsmith` binary from the outside, on the simulator.
 
+mod algorithms;
 mod bad_input;
 mod check;
 mod doctor;

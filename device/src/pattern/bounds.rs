@@ -1,10 +1,9 @@
 //! Where segments begin and end.
 
-use super::plan::Line;
-use super::strip::{ballot, lane, sync_lanes};
+use super::plan::{Line, MAX_SHARE};
+use super::strip::{ballot, lane};
 use crate::parameter::global;
 use crate::unroll;
-use cuda_std::{gpu_only, thread};
 
 /// Segment `s` of `count` runs from bound `s` to bound `s + 1`. Nothing here trusts them to be in order.
 #[derive(Clone, Copy)]
@@ -29,18 +28,26 @@ impl<'a> Bounds<'a> {
         Self { line, stored: count, count }
     }
 
-    /// A negative bound comes as a number beyond any vector's length.
+    /// A negative bound comes as a number beyond the plan's greatest.
     #[inline(always)]
     pub fn get(self, index: usize) -> usize {
-        let Line { list, len, width, mask, .. } = *self.line;
+        let Line { list, len, width, .. } = *self.line;
         // SAFETY: the list has that many numbers, of that width.
         unsafe {
             match index < self.stored {
-                true if width == 4 => *global::<i32>(list).add(index) as usize & mask,
+                true if width == 4 => *global::<u32>(list).add(index) as usize,
                 true => *global::<usize>(list).add(index),
                 false => len,
             }
         }
+    }
+
+    /// The ends of the segments from number `first` on.
+    #[inline(always)]
+    pub fn ends(self, first: usize) -> Ends<'a> {
+        let [stored, count] =
+            [self.stored.saturating_sub(first + 1), self.count - first].map(|it| it.min(MAX_SHARE) as u32);
+        Ends { line: self.line, list: global(self.line.list + (first + 1) * self.line.width as usize), stored, count }
     }
 
     /// The least number up to `count` that `is_past`, or else `count`. A warp tries 32 places at a time.
@@ -56,66 +63,50 @@ impl<'a> Bounds<'a> {
         }
         low.min(self.count)
     }
+}
 
-    /// Starts bringing the bounds that follow number `index` into the cache.
+/// As many of the segments' ends as one warp can reach, numbered in 32 bits.
+#[derive(Clone, Copy)]
+pub(super) struct Ends<'a> {
+    line: &'a Line,
+    list: *const u8,
+    stored: u32,
+    pub count: u32,
+}
+
+impl Ends<'_> {
+    /// This lane's every 32nd of the `len` from number `first`. All the loads go at once.
     #[inline(always)]
-    pub fn prefetch(self, index: usize, len: usize) {
-        let (Line { list, width, .. }, len) = (*self.line, len.min(self.stored.saturating_sub(index)));
-        super::strip::prefetch(global(list + index * width as usize), len * width as usize);
+    pub fn of_lane<const N: usize>(self, first: u32, len: u32) -> [usize; N] {
+        let (own, mut ends) = (first + lane(), [self.line.len; N]);
+        let left = self.stored.min(first + len) as i32 - own as i32;
+        let mut load = |load: &dyn Fn(usize) -> usize| {
+            for round in 0..N {
+                unroll(0);
+                if 32 * (round as i32) < left {
+                    ends[round] = load(own as usize + 32 * round);
+                }
+            }
+        };
+        // SAFETY: the list has so many numbers, of that width.
+        unsafe {
+            match self.line.width {
+                4 => load(&|index| *self.list.cast::<u32>().add(index) as usize),
+                _ => load(&|index| *self.list.cast::<usize>().add(index)),
+            }
+        }
+        ends
+    }
+
+    /// Starts bringing `len` from number `first` into the cache.
+    #[inline(always)]
+    pub fn prefetch(self, first: u32, len: u32) {
+        let start = self.list.wrapping_add(first as usize * self.line.width as usize);
+        crate::prefetch::by_warp(start, if first + len <= self.stored { len * self.line.width } else { 0 });
     }
 }
 
 #[inline(always)]
 pub(super) fn check_order(holds: bool) {
     assert!(holds, "the segments' offsets must never fall, and must lie within the elements");
-}
-
-/// Marks the bounds that lie in the strip from `first`, in which each lane has a run of `items`. It gives this lane's, a
-/// bit for each element, and the number of the first bound beyond the strip.
-///
-/// `bound` is asked from number `next` on. Where 32 in a row are equal, `skip` may pass over more of that value.
-#[inline(always)]
-pub(super) fn heads(
-    (first, items): (usize, u32),
-    mut next: usize,
-    bound: impl Fn(usize) -> usize,
-    skip: impl Fn(usize, usize) -> usize,
-) -> (u32, usize) {
-    let marks = super::tile::memory().cast::<u32>().wrapping_add(thread::thread_idx_x() as usize & !31);
-    let place_of =
-        |number: usize| bound(number + lane() as usize).saturating_sub(first).min(32 * items as usize) as u32;
-    let mut place = place_of(next);
-    if ballot(place < 32 * items) & 1 == 0 {
-        return (0, next);
-    }
-    // SAFETY: each lane has a word, and barriers part its own accesses from the others' atomic ones.
-    unsafe {
-        *marks.add(lane() as usize) = 0;
-        sync_lanes();
-        loop {
-            unroll(1);
-            if place < 32 * items {
-                mark(marks.add((place / items) as usize), 1 << (place % items));
-            }
-            let within = ballot(place < 32 * items).trailing_ones();
-            next += within as usize;
-            if within < 32 {
-                break;
-            }
-            next = skip(next, first + place as usize);
-            place = place_of(next);
-        }
-        sync_lanes();
-        (*marks.add(lane() as usize), next)
-    }
-}
-
-#[gpu_only]
-#[inline(always)]
-unsafe fn mark(word: *mut u32, bits: u32) {
-    // SAFETY: the caller gives a word of shared memory.
-    unsafe {
-        core::arch::asm!("red.relaxed.cta.shared.or.b32 [{}], {};",
-            in(reg32) crate::shared::address(word), in(reg32) bits, options(nostack));
-    }
 }

@@ -4,104 +4,214 @@
 //! before a tile is then its earlier siblings at every level, which one warp for each level reads at once. So the
 //! grouping of a fold depends on the tile's number and never on timing, as it would in a decoupled look-back.
 
-use super::strip::{from_words, scan_lanes, shuffle, word_of};
+use super::operands::Loose;
+use super::strip::{from_words, lane, scan_lanes, sync_lanes, word_of};
+use super::tile::every;
 use crate::atomic::{self, Atomic};
-use crate::warp::Source;
+use crate::tensor::uniform_warp;
 use crate::{block, shared, unroll};
 use cuda_std::thread;
 
 /// The bits of a tile's number that one level of the tree takes.
 const LEVEL_BITS: u32 = 5;
-const MAX_LEVELS: usize = 7;
+const MAX_LEVELS: usize = 5;
+/// The most blocks in a chain.
+pub const MAX_TILES: usize = 1 << (LEVEL_BITS as usize * MAX_LEVELS);
 
 /// The 64-bit words that a grid of so many `tiles` needs for totals of so many `bytes`.
 pub const fn post_words(tiles: usize, bytes: usize) -> usize {
     1 + 2 * tiles * bytes.div_ceil(4)
 }
 
-/// A block's place in the order.
+/// The warps of a block that [`Chain::relay`] keeps for itself. They are the last.
+pub const RELAYS: u32 = 3;
+
+/// The tiles of a launch, whose totals are `T`s. Every block must be of whole warps along x.
+///
+/// Blocks take their tiles by tickets. Every earlier tile is then held by a running block, so no wait can deadlock.
 #[derive(Clone, Copy)]
-pub(super) struct Chain {
-    /// Each word holds 32 bits of a total beside a flag, so that the two arrive together with no fence.
-    posts: *mut u64,
-    pub tile: u32,
+pub(super) struct Chain<T, F> {
+    /// A counter for the tickets, and then the posts. Each of those has 32 bits of a total beside a flag, so that the two
+    /// arrive together with no fence.
+    words: *mut u64,
+    tiles: u32,
+    identity: T,
+    combine: F,
 }
 
-impl Chain {
-    /// Takes the next tile. Every earlier one is then held by a running block, so no wait for it can deadlock.
-    ///
+/// In shared memory: the total of each warp of a tile, and what comes before it at each level.
+type Totals<T> = [Loose<T>; 32 + MAX_LEVELS];
+
+impl<T: Copy, F: Fn(T, T) -> T + Copy> Chain<T, F> {
     /// # Safety
-    /// The blocks must be whole warps along x. Unless there is only one, `posts` must be [`post_words`] zeros.
+    /// Unless there is only one tile, there must be [`post_words`] zeros.
     #[inline(always)]
-    pub unsafe fn join(posts: *mut u64) -> Self {
-        let ticket = shared![u32; 1];
-        if thread::thread_idx_x() == 0 {
-            // SAFETY: the first word is the counter.
-            ticket.set(0, if thread::grid_dim_x() > 1 { unsafe { u32::add_global(posts.cast(), 1) } } else { 0 });
-        }
-        block::sync();
-        Self { posts: posts.wrapping_add(1), tile: ticket.get(0) }
+    pub unsafe fn new(words: *mut u64, tiles: u32, identity: T, combine: F) -> Self {
+        Self { words, tiles, identity, combine }
     }
 
-    /// Gives the fold, in order, of what all the earlier warps of the grid have passed as their `total`.
+    /// Gives the block its first tile.
+    #[inline(always)]
+    pub fn join(self) -> u32 {
+        let ticket = shared![u32; 1];
+        if thread::thread_idx_x() == 0 {
+            ticket.set(0, self.take_ticket());
+        }
+        block::sync();
+        ticket.get(0)
+    }
+
+    /// For a grid with a block for each tile: the fold, in order, of what all the earlier warps pass as their `total`.
     ///
     /// # Safety
     /// Every thread of every block must call it once.
     #[inline(always)]
-    pub unsafe fn before<T: Copy>(self, total: T, identity: T, combine: impl Fn(T, T) -> T + Copy) -> T {
-        let totals = shared![u8; (32 + MAX_LEVELS) * size_of::<T>()].as_ptr().cast::<super::operands::Loose<T>>();
-        let (lane, warp, warps) =
-            (thread::thread_idx_x() % 32, thread::thread_idx_x() / 32, thread::block_dim_x() / 32);
-        let levels = (u32::BITS - (thread::grid_dim_x() - 1).leading_zeros()).div_ceil(LEVEL_BITS);
-        // SAFETY: each warp and each level has its slot, with a barrier between the write and the reads. A node is
-        // posted by a tile no later than the one that waits for it.
+    pub unsafe fn before(self, tile: u32, total: T) -> T {
+        let (totals, warps) = (shared![u8; size_of::<Totals<T>>()].as_ptr().cast(), thread::block_dim_x() / 32);
+        // SAFETY: barriers part the three steps.
         unsafe {
-            if lane == 0 {
-                (*totals.add(warp as usize)).0 = total;
+            Self::leave(totals, total);
+            block::sync();
+            self.resolve((tile, totals, warps), uniform_warp(), warps);
+            block::sync();
+            self.prefix(tile, totals)
+        }
+    }
+
+    /// Has the block take tile after tile, with two under way in rooms 0 and 1, so that it seldom waits for another block.
+    ///
+    /// Each warp but the [`RELAYS`] calls `start` with a tile and a room, which gives its total and something to keep.
+    /// While the relays find what comes before that tile, it finishes the one before and starts the one after. `finish`
+    /// gets the tile, the room, that fold and what was kept. One thread shows `expect` each tile that is coming.
+    ///
+    /// # Safety
+    /// Every thread of every block must call it once.
+    #[inline(always)]
+    pub unsafe fn relay<S: Copy + Default>(
+        self,
+        expect: impl Fn(u32),
+        start: impl Fn(u32, u32) -> (T, S),
+        finish: impl Fn(u32, u32, T, S),
+    ) {
+        // A tile's totals are written while those of the tile two before it may still be read.
+        let (totals, tickets) = (shared![u8; 3 * size_of::<Totals<T>>()].as_ptr().cast::<Totals<T>>(), shared![u32; 2]);
+        let expect = |tile: u32| {
+            // The stream of elements has pushed the posts out of the cache, and a miss would hold up every later tile.
+            (0..3).for_each(|level| crate::prefetch::line(self.place(level, tile >> (LEVEL_BITS * level)).cast()));
+            expect(tile);
+        };
+        let (warp, workers) = (thread::thread_idx_x() / 32, thread::block_dim_x() / 32 - RELAYS);
+        if thread::thread_idx_x() == 32 * workers {
+            expect(thread::block_idx_x());
+        }
+        let (mut tiles, mut kept) = ([self.join(), u32::MAX, u32::MAX], [S::default(); 2]);
+        let (mut room, mut slots) = (0, [0, 1, 2]);
+        loop {
+            unroll(1);
+            let ([new, waiting, old], totals) = (tiles, slots.map(|slot| totals.wrapping_add(slot)));
+            // SAFETY: each tile's totals are left, resolved and read in three turns, with a barrier after each.
+            unsafe {
+                if warp < workers {
+                    if old < self.tiles {
+                        finish(old, room, self.prefix(old, totals[2]), kept[1]);
+                    }
+                    kept[1] = kept[0];
+                    if new < self.tiles {
+                        let total;
+                        (total, kept[0]) = start(new, room);
+                        Self::leave(totals[0], total);
+                    }
+                } else {
+                    if waiting < self.tiles {
+                        self.resolve((waiting, totals[1], workers), warp - workers, RELAYS);
+                    }
+                    if thread::thread_idx_x() + 1 == thread::block_dim_x() {
+                        let has_more = new < self.tiles && thread::grid_dim_x() < self.tiles;
+                        let next = if has_more { self.take_ticket() } else { u32::MAX };
+                        tickets.set(room as usize, next);
+                        (next < self.tiles).then(|| expect(next));
+                    }
+                }
+            }
+            if new.min(waiting) >= self.tiles {
+                return;
             }
             block::sync();
-            let through = scan_lanes((*totals.add(lane.min(warps - 1) as usize)).0, combine);
-            if levels > 0 && warp == 0 && lane == warps - 1 {
-                self.post(0, through);
-            }
-            for level in super::tile::every(warp, warps, levels) {
-                unroll(1);
-                let node = self.tile >> (LEVEL_BITS * level);
-                let is_last = (self.tile + 1).trailing_zeros() >= LEVEL_BITS * (level + 1);
-                let is_needed = lane < node % 32 + u32::from(is_last);
-                let through = if is_needed { self.wait(level, node / 32 * 32 + lane) } else { identity };
-                let through = scan_lanes(through, combine);
-                if is_last && lane == 31 {
-                    self.post(level + 1, through);
+            (tiles, slots) = ([tickets.get(room as usize), new, waiting], [slots[2], slots[0], slots[1]]);
+            room ^= 1;
+        }
+    }
+
+    #[inline(always)]
+    fn take_ticket(self) -> u32 {
+        // SAFETY: the first word is the counter.
+        if self.tiles > 1 { unsafe { u32::add_global(self.words.cast(), 1) } } else { 0 }
+    }
+
+    #[inline(always)]
+    unsafe fn leave(totals: *mut Totals<T>, total: T) {
+        if lane() == 0 {
+            // SAFETY: each warp has its slot.
+            unsafe { (*totals.cast::<Loose<T>>().add(thread::thread_idx_x() as usize / 32)).0 = total };
+        }
+    }
+
+    /// Posts the total of a tile's `warps`, and finds what comes before it. So many `helpers` share the levels.
+    #[inline(always)]
+    unsafe fn resolve(self, (tile, totals, warps): (u32, *mut Totals<T>, u32), helper: u32, helpers: u32) {
+        let (totals, levels) =
+            (totals.cast::<Loose<T>>(), (u32::BITS - (self.tiles - 1).leading_zeros()).div_ceil(LEVEL_BITS));
+        // SAFETY: each slot has one writer. A node is posted by a tile no later than the one that waits for it.
+        unsafe {
+            if helper == 0 {
+                let through = scan_lanes((*totals.add(lane().min(warps - 1) as usize)).0, self.combine);
+                if levels > 0 && lane() == warps - 1 {
+                    self.post(0, tile, through);
                 }
-                if lane + 1 == node % 32 {
+                sync_lanes();
+                (*totals.add(lane() as usize)).0 = through;
+            }
+            for level in every(helper, helpers, levels) {
+                unroll(1);
+                let (node, is_last) =
+                    (tile >> (LEVEL_BITS * level), (tile + 1).trailing_zeros() >= LEVEL_BITS * (level + 1));
+                let is_needed = lane() < node % 32 + u32::from(is_last);
+                let through = if is_needed { self.wait(level, node / 32 * 32 + lane()) } else { self.identity };
+                let through = scan_lanes(through, self.combine);
+                if is_last && lane() == 31 {
+                    self.post(level + 1, node / 32, through);
+                }
+                if lane() + 1 == node % 32 {
                     (*totals.add(32 + level as usize)).0 = through;
                 }
             }
-            let earlier_warps = shuffle(through, Source::Lane(warp.wrapping_sub(1)));
-            block::sync();
-            let mut before = identity;
-            for level in (0..levels).rev() {
-                unroll(1);
-                if !(self.tile >> (LEVEL_BITS * level)).is_multiple_of(32) {
-                    before = combine(before, (*totals.add(32 + level as usize)).0);
-                }
-            }
-            if warp > 0 { combine(before, earlier_warps) } else { before }
         }
+    }
+
+    /// What comes before this warp, in a tile that has been resolved.
+    #[inline(always)]
+    unsafe fn prefix(self, tile: u32, totals: *mut Totals<T>) -> T {
+        // SAFETY: the caller vouches for the totals.
+        let (mut before, total) = (self.identity, |slot: usize| unsafe { (*totals.cast::<Loose<T>>().add(slot)).0 });
+        for level in (0..MAX_LEVELS).rev() {
+            unroll(0);
+            if !(tile >> (LEVEL_BITS * level as u32)).is_multiple_of(32) {
+                before = (self.combine)(before, total(32 + level));
+            }
+        }
+        (thread::thread_idx_x() as usize / 32).checked_sub(1).map_or(before, |warp| (self.combine)(before, total(warp)))
     }
 
     /// Each level has half the room of the one below.
     #[inline(always)]
-    fn place<T>(self, level: u32, node: u32) -> *mut u64 {
-        let room = 2 * thread::grid_dim_x();
-        self.posts.wrapping_add((room - (room >> level) + node) as usize * size_of::<T>().div_ceil(4))
+    fn place(self, level: u32, node: u32) -> *mut u64 {
+        let room = 2 * self.tiles;
+        self.words.wrapping_add(1 + (room - (room >> level) + node) as usize * size_of::<T>().div_ceil(4))
     }
 
-    /// Posts the total of this tile's node at that level.
     #[inline(always)]
-    unsafe fn post<T: Copy>(self, level: u32, total: T) {
-        let place = self.place::<T>(level, self.tile.unbounded_shr(LEVEL_BITS * level));
+    unsafe fn post(self, level: u32, node: u32, total: T) {
+        let place = self.place(level, node);
         for word in 0..size_of::<T>().div_ceil(4) {
             unroll(0);
             // SAFETY: every node has its words.
@@ -110,12 +220,12 @@ impl Chain {
     }
 
     #[inline(always)]
-    unsafe fn wait<T: Copy>(self, level: u32, node: u32) -> T {
+    unsafe fn wait(self, level: u32, node: u32) -> T {
         loop {
             let mut is_posted = true;
             let total = from_words(|word| {
                 // SAFETY: every node has its words.
-                let post = unsafe { atomic::load(self.place::<T>(level, node).add(word)) };
+                let post = unsafe { atomic::load(self.place(level, node).add(word)) };
                 is_posted &= post >> 32 != 0;
                 post as u32
             });

@@ -14,6 +14,9 @@ pub const SHARED_BATCH: usize = 4;
 /// The most places in a [`Grid`]. A count of threads can be added to that within 32 bits.
 pub const MAX_PLACES: usize = 1 << 30;
 
+/// The most elements and segments for one warp of a reduction over segments.
+pub const MAX_SHARE: usize = 1 << 30;
+
 /// A divisor of numbers below 2³¹, as a multiplication and a shift.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -215,8 +218,8 @@ pub struct Line {
     pub listed: usize,
     /// The address of the number of segments, if only their starts are listed; or of a selection's count.
     pub count: usize,
-    /// What is kept of a bound of 4 bytes, once its sign is extended.
-    pub mask: usize,
+    /// The greatest that a bound may be.
+    pub greatest: usize,
     /// A scan with no segments starts afresh at every `row`th element. `row_step` is a strip's length modulo that.
     pub row: usize,
     pub row_step: usize,
@@ -226,8 +229,7 @@ pub struct Line {
     pub width: u32,
     /// For each warp.
     pub strips: u32,
-    /// How far ahead to fetch into the cache: in tiles, or in a reduction's strips.
-    pub ahead: u32,
+    pub tiles: u32,
     pub exclusive: u64,
 }
 

@@ -4,7 +4,7 @@
 //! costs one scan across the warp. A lane's run has an odd length, which keeps the lanes in different banks.
 
 use super::operands::Loose;
-use super::tile::{Cursor, memory};
+use super::tile::{Cursor, every, memory};
 use super::{Operands, Pattern, Slot, Values};
 use crate::unroll;
 use crate::warp::{self, Source};
@@ -25,6 +25,13 @@ pub const fn strip_items(slots: &[Slot], total: usize) -> usize {
     }
 }
 
+/// Of so many `items`, those that are loaded at a time where a strip is ragged or has gaps. Each then needs registers for
+/// its address.
+#[inline(always)]
+pub(super) fn slow_items(items: u32) -> u32 {
+    if items == MAX_ITEMS as u32 { items / 3 } else { items }
+}
+
 #[inline(always)]
 pub(crate) fn lane() -> u32 {
     thread::thread_idx_x() % 32
@@ -35,7 +42,7 @@ pub(crate) fn lane() -> u32 {
 #[inline(always)]
 pub(super) fn own_memory<T>(len: u32) -> *mut Loose<T> {
     let start = memory().wrapping_add(4 * thread::block_dim_x() as usize);
-    start.cast::<Loose<T>>().wrapping_add((thread::thread_idx_x() / 32 * len) as usize)
+    start.cast::<Loose<T>>().wrapping_add((crate::tensor::rank() / 32 * len) as usize)
 }
 
 /// A function's operands, as vectors.
@@ -55,13 +62,14 @@ impl<const K: usize> Vectors<K> {
         }
     }
 
-    /// This lane's every 32nd of the first `len` elements, and the number of its last. A lane that has none takes another's.
+    /// The same vectors with constant strides, which cost no instructions, if the inputs or the `outputs` have no gaps.
     #[inline(always)]
-    pub fn of_lane(self, len: u32) -> (Self, u32) {
-        let first = lane().min(len - 1);
-        // Or the optimiser would keep each item's offset in registers from one strip to the next.
-        let strides = self.strides.map(|stride| crate::tensor::afresh(32 * stride));
-        (Self { origins: self.at(first as i32), strides }, (len - 1 - first) / 32)
+    pub fn packed<P: Pattern>(self, outputs: bool) -> Option<Self> {
+        let slots = P::Operands::SLOTS;
+        let strides = from_fn(|k| if slots[k].role.is_array() { slots[k].size as i32 } else { 1 });
+        let fits =
+            (0..K).fold(true, |fits, k| fits & (slots[k].role.writes() != outputs || strides[k] == self.strides[k]));
+        fits.then_some(Self { strides, ..self })
     }
 
     #[inline(always)]
@@ -87,28 +95,14 @@ impl<const K: usize> Vectors<K> {
         unsafe { super::reduce::write::<P>(&self.at(index), total, uniform) }
     }
 
-    /// Starts bringing the first `len` elements of the inputs into the L2 cache, where they are packed.
+    /// Has `fetch` start bringing the first `len` elements of each packed input into the L2 cache.
     #[inline(always)]
-    pub fn prefetch<P: Pattern>(self, len: usize) {
+    pub fn prefetch<P: Pattern>(self, len: u32, fetch: impl Fn(*const u8, u32)) {
         for (k, slot) in P::Operands::SLOTS.iter().enumerate() {
             unroll(0);
             if slot.role.reads() && self.strides[k] == slot.size as i32 {
-                prefetch(self.origins[k], len * slot.size);
+                fetch(self.origins[k], len * slot.size as u32);
             }
-        }
-    }
-}
-
-/// Starts bringing the aligned packs within these bytes into the L2 cache, on `sm_90` and later.
-#[gpu_only]
-#[inline(always)]
-pub(crate) fn prefetch(start: *const u8, bytes: usize) {
-    let (first, end) = (start.addr().next_multiple_of(16), (start.addr() + bytes) & !15);
-    if first < end {
-        // SAFETY: it changes no memory.
-        unsafe {
-            core::arch::asm!("// sm_90: cp.async.bulk.prefetch.L2.global [{}], {};",
-                in(reg64) first, in(reg32) (end - first) as u32, options(nostack));
         }
     }
 }
@@ -135,57 +129,86 @@ impl<P: Pattern> Strip<P> {
     pub const ITEMS: u32 = strip_items(P::Operands::SLOTS, size_of::<P::Total>()) as u32;
     pub const LEN: u32 = 32 * Self::ITEMS;
 
-    /// Fills it with the terms of the vectors' first elements. Beyond their `len`, some come again.
+    /// This lane's every 32nd term of the vectors' first elements. Beyond their `len` is the identity.
     ///
     /// # Safety
-    /// The whole warp must call it, and the vectors must have `len` elements, at least one.
+    /// The whole warp must call it, and the vectors must have `len` elements.
     #[inline(always)]
-    pub unsafe fn fill<const K: usize>(&self, vectors: Vectors<K>, len: usize, uniform: P::Uniform) {
-        let (own, last) = vectors.of_lane(len.min(Self::LEN as usize) as u32);
-        // SAFETY: no index is past the last, and each lane writes places of its own between two barriers.
+    pub unsafe fn terms<const K: usize>(
+        &self,
+        vectors: Vectors<K>,
+        len: usize,
+        uniform: P::Uniform,
+    ) -> Items<P::Total> {
+        // SAFETY: no element is past the last, and each lane has places of its own in the strip.
         unsafe {
-            let mut values = each(Self::ITEMS, |item| own.load::<P>(item.min(last) as i32));
-            let terms = each(Self::ITEMS, |item| P::apply(values[item as usize].assume_init_mut(), uniform));
+            if let Some(packed) = vectors.packed::<P>(false).filter(|_| len >= Self::LEN as usize) {
+                let mut values = each(Self::ITEMS, |item| {
+                    packed.from(crate::tensor::afresh(lane()) as usize).load::<P>(32 * item as i32)
+                });
+                // If both ways ended in loads, the compiler would merge them into one from either kind of memory.
+                crate::tensor::afresh(0u32);
+                return each(Self::ITEMS, |item| P::apply(values[item as usize].assume_init_mut(), uniform));
+            }
+            let (len, batch) = (len.min(Self::LEN as usize) as u32, slow_items(Self::ITEMS));
             sync_lanes();
-            each(Self::ITEMS, |item| self.moved(lane()).set(32 * item, terms[item as usize].assume_init()));
+            for first in every(lane(), 32 * batch, Self::LEN) {
+                unroll(1);
+                let mut terms = each(batch, |_| P::identity());
+                if first < len {
+                    let mut values = each(batch, |item| vectors.load::<P>((first + 32 * item).min(len - 1) as i32));
+                    terms = each(batch, |item| {
+                        let term = P::apply(values[item as usize].assume_init_mut(), uniform);
+                        if 32 * item < len - first { term } else { P::identity() }
+                    });
+                }
+                each(batch, |item| self.moved(first).set(32 * item, terms[item as usize].assume_init()));
+            }
+            each(Self::ITEMS, |item| self.moved(lane()).get(32 * item))
         }
-        sync_lanes();
     }
 
-    /// Fills it with the identity.
+    /// The fold of all the lanes' [`terms`](Self::terms), in no particular order.
+    #[inline(always)]
+    pub unsafe fn total(terms: Items<P::Total>) -> P::Total {
+        let mut total = P::identity();
+        // SAFETY: the caller vouches for the terms.
+        each(Self::ITEMS, |item| total = P::combine(total, unsafe { terms[item as usize].assume_init() }));
+        shuffle(scan_lanes(total, P::combine), Source::Lane(31))
+    }
+
+    /// Scans the lanes' [`terms`](Self::terms), from `carry`, and gives the carry for the next strip. The bits of `heads` are the elements of
+    /// this lane's run at which the total starts afresh.
+    ///
+    /// For each it leaves what `keep` picks of three totals: the one that reaches it, the one that it is added to,
+    /// and the sum.
     ///
     /// # Safety
     /// The whole warp must call it.
     #[inline(always)]
-    pub unsafe fn clear(&self) {
-        sync_lanes();
-        // SAFETY: each lane writes places of its own between two barriers.
-        each(Self::ITEMS, |item| unsafe { self.moved(lane()).set(32 * item, P::identity()) });
-        sync_lanes();
-    }
-
-    /// Scans the terms, from `carry`, and gives the carry for the next strip. The bits of `heads` are the elements of
-    /// this lane's run at which the total starts afresh.
-    ///
-    /// Each term gives way to what `keep` picks of three totals: the one that reaches it, the one that it is added to,
-    /// and the sum.
-    ///
-    /// # Safety
-    /// The whole warp must call it, on a full strip.
-    #[inline(always)]
-    pub unsafe fn scan(&self, heads: u32, carry: P::Total, keep: impl Fn([P::Total; 3]) -> P::Total) -> P::Total {
+    pub unsafe fn scan<const HAS_HEADS: bool>(
+        &self,
+        terms: Items<P::Total>,
+        heads: u32,
+        carry: P::Total,
+        keep: impl Fn([P::Total; 3]) -> P::Total,
+    ) -> P::Total {
         let own = self.moved(lane() * Self::ITEMS);
-        // SAFETY: each lane has its own run, and the lanes meet at the end.
+        // SAFETY: each lane writes places of its own, and the lanes meet before and after.
         unsafe {
+            sync_lanes();
+            each(Self::ITEMS, |item| self.moved(lane()).set(32 * item, terms[item as usize].assume_init()));
+            sync_lanes();
             let terms = each(Self::ITEMS, |item| own.get(item));
-            let step = |item: u32, reaching| {
+            let step = |heads: u32, item: u32, reaching| {
                 let start = if heads & 1 << item != 0 { P::identity() } else { reaching };
                 [reaching, start, P::combine(start, terms[item as usize].assume_init())]
             };
             let mut total = if lane() == 0 { carry } else { P::identity() };
-            each(Self::ITEMS, |item| total = step(item, total)[2]);
+            each(Self::ITEMS, |item| total = step(heads, item, total)[2]);
             // The lanes between this one and the nearest that has a head.
-            let reach = (ballot(heads != 0) << (31 - lane())).leading_zeros().min(lane());
+            let reach =
+                if HAS_HEADS { (ballot(heads != 0) << (31 - lane())).leading_zeros().min(lane()) } else { lane() };
             for distance in (0..5).map(|round| 1 << round) {
                 unroll(0);
                 let earlier = shuffle(total, Source::Up(distance));
@@ -193,8 +216,10 @@ impl<P: Pattern> Strip<P> {
             }
             let (next_carry, below) = (shuffle(total, Source::Lane(31)), shuffle(total, Source::Up(1)));
             total = if lane() == 0 { carry } else { below };
+            // Fifteen tests kept from the first sweep would overflow the predicate registers.
+            let heads = if HAS_HEADS { crate::tensor::afresh(heads) } else { 0 };
             each(Self::ITEMS, |item| {
-                let totals = step(item, total);
+                let totals = step(heads, item, total);
                 own.set(item, keep(totals));
                 total = totals[2];
             });
@@ -221,9 +246,11 @@ impl<P: Pattern> Strip<P> {
     }
 }
 
+pub(super) type Items<T> = [MaybeUninit<T>; MAX_ITEMS];
+
 /// An unrolled loop over a constant number of `items`, which no array's type could name.
 #[inline(always)]
-pub(super) fn each<T>(items: u32, mut make: impl FnMut(u32) -> T) -> [MaybeUninit<T>; MAX_ITEMS] {
+pub(super) fn each<T>(items: u32, mut make: impl FnMut(u32) -> T) -> Items<T> {
     let mut made = [const { MaybeUninit::uninit() }; MAX_ITEMS];
     for item in 0..items {
         unroll(0);
@@ -245,7 +272,7 @@ pub(crate) fn scan_lanes<T: Copy>(mut value: T, combine: impl Fn(T, T) -> T) -> 
 
 /// A shuffle in a full warp, of a value that may have padding.
 #[inline(always)]
-pub(super) fn shuffle<T: Copy>(value: T, source: Source) -> T {
+pub(crate) fn shuffle<T: Copy>(value: T, source: Source) -> T {
     // SAFETY: they are the words of some lane's `T`.
     unsafe { from_words(|word| warp::shuffle_lanes::<u32, 32>(u32::MAX, word_of(value, word), source)).assume_init().0 }
 }

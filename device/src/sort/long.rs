@@ -4,34 +4,40 @@
 //! where each digit's keys go by looking back at the counts that the earlier tiles have posted. A byte in which all the
 //! keys agree gets no pass.
 
-use super::rank::{DIGITS, Ranking, count_one};
+mod survey;
+mod tile;
+
+pub use survey::survey;
+
+use super::rank::{DIGITS, Ranking};
 use super::{Order, Word, with_word};
-use crate::atomic::Atomic;
-use crate::grid::{self, Stride};
 use crate::parameter::global;
-use crate::pattern::strip::{lane, prefetch, scan_lanes};
-use crate::pattern::tile::{every, memory};
-use crate::{block, shared, unroll};
+use crate::pattern::strip::lane;
+use crate::pattern::tile::every;
+use crate::{block, grid, prefetch, shared, unroll};
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cuda_std::{gpu_only, thread};
+use tile::{Tile, next_ticket};
 
 /// The most keys of one row in one launch, whose counts must leave room for a post's tag.
 pub const MAX_PORTION: usize = 1 << 28;
-/// A post has a count, whether that covers the earlier tiles too, and above those the number of its launch.
-const IS_PREFIX: u32 = MAX_PORTION as u32;
-const LAUNCH_SHIFT: u32 = 29;
-/// The earlier tiles' posts that a thread reads at once.
-const WINDOW: usize = 8;
-/// The keys that a thread writes at once.
-const MOVED: u32 = 8;
-/// The keys that a thread of the survey loads at once.
-const SURVEYED: usize = 16;
+/// A thread of a pass holds a multiple of so many keys.
+pub const BATCH: u32 = 8;
 
-/// The keys that each thread of a pass holds.
-pub const fn items(bytes: usize) -> usize {
-    if bytes > 4 { 16 } else { 32 }
+/// The most keys that each thread of a pass holds.
+pub const fn most_items(bytes: usize) -> usize {
+    match bytes {
+        1 => 24,
+        8 => 16,
+        _ => 32,
+    }
+}
+
+/// Where in shared memory a place is. Without the gaps, keys that count upwards would all be written to one bank.
+#[inline(always)]
+pub const fn padded(place: u32) -> u32 {
+    place + place / 32
 }
 
 /// The bytes that a pass has in shared memory between its ranking and its tile.
@@ -65,72 +71,10 @@ pub struct Plan {
     pub portion: u32,
     pub portions: u32,
     pub most_tiles: u32,
-    /// How many tiles ahead a pass fetches into the cache.
-    pub ahead: u32,
     /// The copies that the survey keeps of each counter, so that lanes do not meet in a bank. A power of two.
     pub copies: u32,
-}
-
-/// Finds where each digit's keys start, and which bytes differ.
-///
-/// # Safety
-/// The plan must be the planner's, with zeros at its `words` and `starts`. A block has a warp for each byte, and
-/// dynamic shared memory for its counters.
-#[inline(always)]
-pub unsafe fn survey<W: Word>(plan: &Plan) {
-    let (thread, threads, bytes) = (thread::thread_idx_x(), thread::block_dim_x(), size_of::<W>() as u32);
-    let (row, part) = ((thread::block_idx_x() / plan.blocks) as usize, (thread::block_idx_x() % plan.blocks) as usize);
-    let (keys, counters) = (global::<W>(plan.keys[0]).wrapping_add(row * plan.len), memory().cast::<u32>());
-    let counter = |byte: u32, digit: u32, copy: u32| {
-        counters.wrapping_add(((byte * DIGITS + digit) * plan.copies + (copy & (plan.copies - 1))) as usize)
-    };
-    // SAFETY: only the row's keys are read, and barriers part the counting from what comes before and after.
-    unsafe {
-        every(thread, threads, bytes * DIGITS * plan.copies).for_each(|place| *counters.add(place as usize) = 0);
-        grid::wait_for_earlier_kernels();
-        grid::admit_next_kernel();
-        block::sync();
-        let count = |key: W| {
-            let key: u64 = key.key(&plan.order).into();
-            for byte in 0..bytes {
-                unroll(0);
-                let digit = ((key >> (byte / 4 * 32)) as u32).byte(byte % 4);
-                count_one(crate::shared::address(counter(byte, 0, lane())) + digit * (4 * plan.copies));
-            }
-        };
-        let (chunk, blocks) = (threads as usize * SURVEYED, plan.blocks as usize);
-        for first in Stride::new(part * chunk, plan.len, blocks * chunk) {
-            unroll(1);
-            let (own, next) = ((thread / 32 * 32 * SURVEYED as u32 + lane()) as usize, first + blocks * chunk);
-            if thread == 0 {
-                prefetch(keys.wrapping_add(next).cast(), plan.len.saturating_sub(next).min(chunk) * size_of::<W>());
-            }
-            if first + chunk <= plan.len {
-                _ = from_fn::<_, SURVEYED, _>(|item| *keys.add(first + own + 32 * item)).map(count);
-            } else {
-                for index in Stride::new(first + thread as usize, plan.len, threads as usize) {
-                    unroll(4);
-                    count(*keys.add(index));
-                }
-            }
-        }
-        block::sync();
-
-        // The sums of the blocks' prefixes are the prefixes of their sums.
-        let (byte, mut before) = (thread / 32, 0);
-        for digit in every(if byte < bytes { lane() } else { DIGITS }, 32, DIGITS) {
-            unroll(1);
-            let count = every(0, 1, plan.copies).map(|copy| *counter(byte, digit, copy + lane())).sum::<u32>();
-            let through = before + scan_lanes(count, u32::wrapping_add);
-            let place = (row * bytes as usize + byte as usize) * DIGITS as usize + digit as usize;
-            u64::add_global(global::<u64>(plan.starts).add(place), (through - count).into());
-            before = crate::warp::shuffle_full(through, crate::warp::Source::Lane(31));
-            let differs = count > 0 && digit != (*keys).key(&plan.order).byte(byte);
-            if crate::pattern::strip::ballot(differs) != 0 && lane() == 0 {
-                AtomicU32::from_ptr(global(plan.words)).fetch_or(1 << byte, Relaxed);
-            }
-        }
-    }
+    /// The keys for each thread of a pass.
+    pub items: u32,
 }
 
 /// Moves the keys of a tile, and their values, into the order of one byte. Without `FLOATS` the keys must be integers,
@@ -144,10 +88,10 @@ pub unsafe fn pass<W: Word, const FLOATS: bool, const ITEMS: usize>(plan: &Plan)
     let (thread, threads) = (thread::thread_idx_x(), thread::block_dim_x());
     let flip = if FLOATS { 0 } else { plan.order.flip.byte(plan.byte) };
     let digit_of = |key: W| if FLOATS { key.key(&plan.order) } else { key }.byte(plan.byte);
-    let ((ranking, free), room) = (Ranking::new(flip), threads * ITEMS as u32);
+    let ((ranking, free), room) = (Ranking::new(flip), threads * plan.items);
     let (table, sorted) = (free.cast::<usize>(), free.wrapping_add(TABLE_BYTES).cast::<W>());
-    let (staged, known) = (sorted.wrapping_add(room as usize), shared![Tile; 1].as_ptr());
-    let own = || crate::tensor::rank() / 32 * 32 * ITEMS as u32 + lane();
+    let known = shared![Tile; 1].as_ptr();
+    let own = || crate::tensor::rank() / 32 * 32 * plan.items + lane();
     // SAFETY: the tile's places are a permutation, and so are the places of the row that the tiles find for them. Beyond
     // the row's end a tile is filled with keys of the last digit, which come last and are not written.
     unsafe {
@@ -164,40 +108,31 @@ pub unsafe fn pass<W: Word, const FLOATS: bool, const ITEMS: usize>(plan: &Plan)
             *known =
                 Tile::new::<W>(plan, active, room, next_ticket(global::<u32>(plan.words).add(1), thread::grid_dim_x()));
         }
-        if thread == 32 % threads && thread::block_idx_x() + plan.ahead < thread::grid_dim_x() {
-            let later = Tile::new::<W>(plan, active, room, thread::block_idx_x() + plan.ahead);
-            prefetch(global(later.keys[0]), later.count as usize * size_of::<W>());
-            prefetch(
-                global(later.values[0]),
-                if later.values[0] == 0 { 0 } else { (later.count * plan.value) as usize },
+        // The ticket is most often the block's own number, or near it, so that tile is asked for meanwhile.
+        if thread == 32 % threads {
+            let likely = Tile::new::<W>(plan, active, room, thread::block_idx_x());
+            prefetch::in_bulk(global(likely.keys[0]), likely.count * size_of::<W>() as u32);
+            prefetch::in_bulk(
+                global(likely.values[0]),
+                if likely.values[0] == 0 { 0 } else { likely.count * plan.value },
             );
         }
         block::sync();
 
         let (keys, left) =
             (global::<W>((*known).keys[0]).wrapping_add(own() as usize), (*known).count.saturating_sub(own()));
-        let keys: [W; ITEMS] =
-            from_fn(|item| if 32 * (item as u32) < left { *keys.add(32 * item) } else { last_key(&plan.order) });
-        _ = keys.map(|key| ranking.count(digit_of(key)));
-        ranking.plan(|digit, count| (*known).put(digit, count));
-        let places = keys.map(|key| {
-            // Kept from the counting, the digits would take as many registers again as the keys.
-            let key = afresh(key);
-            let place = ranking.place(digit_of(key));
-            *sorted.add(place as usize) = key;
-            place
+        let mut held: [W; ITEMS] = from_fn(|_| last_key(&plan.order));
+        each_item::<ITEMS>(plan.items, |item| {
+            held[item] = if 32 * (item as u32) < left { *keys.add(32 * item) } else { held[item] }
         });
-        if plan.value != 0 {
-            let Tile { values: [from, _], first, count, .. } = *known;
-            with_word!(plan.value, V => if from == 0 {
-                let index = first as u64 + u64::from(own());
-                _ = from_fn::<_, ITEMS, _>(|item| *staged.cast::<V>().add(places[item] as usize) = V::low(index + 32 * item as u64));
-            } else {
-                let (values, left) = (global::<V>(from).wrapping_add(own() as usize), count.saturating_sub(own()));
-                let to = |item: usize| crate::shared::address(staged) + places[item] * size_of::<V>() as u32;
-                _ = from_fn::<_, ITEMS, _>(|item| (32 * (item as u32) < left).then(|| start_copy(values.add(32 * item), to(item))));
-            }, 4: u32, _: u64);
-        }
+        each_item::<ITEMS>(plan.items, |item| ranking.count(digit_of(held[item])));
+        ranking.plan(|digit, count| (*known).put(digit, count));
+        let mut places = [core::mem::MaybeUninit::<u32>::uninit(); ITEMS];
+        each_item::<ITEMS>(plan.items, |item| {
+            // Kept from the counting, the digits would take as many registers again as the keys.
+            let key = afresh(held[item]);
+            *sorted.add(*places[item].write(padded(ranking.place(digit_of(key)))) as usize) = key;
+        });
 
         for digit in every(thread, threads, DIGITS) {
             unroll(1);
@@ -208,36 +143,76 @@ pub unsafe fn pass<W: Word, const FLOATS: bool, const ITEMS: usize>(plan: &Plan)
                 *starts.add(size_of::<W>() * DIGITS as usize) = start + run.len();
             }
         }
-        crate::pattern::tile::finish_loading();
         block::sync();
 
-        let Tile { keys: [_, keys], values: [_, values], count, value, .. } = *known;
-        let move_out = |move_value: &dyn Fn(usize, usize)| {
-            for first in every(thread / 32 * 32 * MOVED + lane(), threads * MOVED, count) {
-                unroll(1);
-                let place = |item: usize| first as usize + 32 * item;
-                let batch: [W; MOVED as usize] = from_fn(|item| *sorted.add(place(item)));
-                let shifts = batch.map(|key| *table.add(digit_of(key) as usize));
-                for item in 0..MOVED as usize {
-                    unroll(0);
-                    if 32 * (item as u32) < count - first {
-                        *global::<W>(keys).wrapping_add(place(item)).wrapping_add(shifts[item]) = batch[item];
-                        move_value(place(item), shifts[item]);
-                    }
-                }
-            }
-        };
-        let (narrow, wide) = (staged.cast::<u32>(), staged.cast::<u64>());
-        match value {
-            0 => move_out(&|_, _| {}),
-            4 => move_out(&|place, shift| {
-                *global::<u32>(values).wrapping_add(place).wrapping_add(shift) = *narrow.add(place)
-            }),
-            _ => move_out(&|place, shift| {
-                let value = if plan.value == 4 { (*narrow.add(place)).into() } else { *wide.add(place) };
-                *global::<u64>(values).wrapping_add(place).wrapping_add(shift) = value;
-            }),
+        let (tile, to) = (((*known).count, sorted.cast_const(), table.cast_const()), (*known).keys[1]);
+        if plan.value == 0 {
+            return move_out::<W, W, 8>(tile, to, |_, key| digit_of(key));
         }
+        // The values take the keys' room in their turn, so that two blocks can share a multiprocessor.
+        let digits = free.add(TABLE_BYTES + padded(room) as usize * size_of::<W>().max(plan.value as usize));
+        move_out::<W, W, 4>(tile, to, |place, key| {
+            let digit = digit_of(key);
+            *digits.add(place) = digit as u8;
+            digit
+        });
+        block::sync();
+        let (Tile { values: [from, _], first, count, .. }, place) = (*known, |item: usize| places[item].assume_init());
+        with_word!(plan.value, V => if from == 0 {
+                let index = first as u64 + u64::from(own());
+                each_item::<ITEMS>(plan.items, |item| *sorted.cast::<V>().add(place(item) as usize) = V::low(index + 32 * item as u64));
+            } else {
+                let (values, left) = (global::<V>(from).wrapping_add(own() as usize), count.saturating_sub(own()));
+                let to = |item: usize| crate::shared::address(sorted) + place(item) * size_of::<V>() as u32;
+                each_item::<ITEMS>(plan.items, |item| if 32 * (item as u32) < left { start_copy(values.add(32 * item), to(item)) });
+            }, 4: u32, _: u64);
+
+        crate::pattern::tile::finish_loading();
+        block::sync();
+        let (digit_at, to) = (|place| u32::from(*digits.add(place)), (*known).values[1]);
+        match (plan.value, (*known).value) {
+            (_, 4) => move_out::<u32, u32, 8>((count, sorted.cast(), table), to, |place, _| digit_at(place)),
+            (4, _) => move_out::<u32, u64, 8>((count, sorted.cast(), table), to, |place, _| digit_at(place)),
+            _ => move_out::<u64, u64, 8>((count, sorted.cast(), table), to, |place, _| digit_at(place)),
+        }
+    }
+}
+
+/// Writes `count` elements that are `sorted`, `LEN` for each thread at a time. The `table` has, for each digit, how far
+/// its elements move from their places in the tile.
+#[inline(always)]
+unsafe fn move_out<T: Copy, Written: From<T>, const LEN: usize>(
+    (count, sorted, table): (u32, *const T, *const usize),
+    to: usize,
+    digit: impl Fn(usize, T) -> u32,
+) {
+    for first in every(crate::tensor::rank() / 32 * 32 * LEN as u32 + lane(), thread::block_dim_x() * LEN as u32, count)
+    {
+        unroll(1);
+        let place = |item: usize| first as usize + 32 * item;
+        // SAFETY: the tile is whole batches, of which only the count is written.
+        unsafe {
+            let batch: [T; LEN] = from_fn(|item| *sorted.add(padded(first) as usize + 33 * item));
+            let digits: [u32; LEN] = from_fn(|item| digit(place(item), batch[item]));
+            let shifts = digits.map(|digit| *table.add(digit as usize));
+            each_item::<LEN>(BATCH, |item| {
+                if 32 * (item as u32) < count - first {
+                    *global::<Written>(to).wrapping_add(place(item)).wrapping_add(shifts[item]) = batch[item].into();
+                }
+            });
+        }
+    }
+}
+
+/// An unrolled loop, which ends after the first so many `items`.
+#[inline(always)]
+fn each_item<const ITEMS: usize>(items: u32, mut visit: impl FnMut(usize)) {
+    for item in 0..ITEMS {
+        unroll(0);
+        if item > 0 && item.is_multiple_of(BATCH as usize) && item as u32 >= items {
+            return;
+        }
+        visit(item);
     }
 }
 
@@ -251,118 +226,6 @@ fn last_key<W: Word>(order: &Order) -> W {
 fn afresh<W: Word>(key: W) -> W {
     let bits: u64 = key.into();
     W::low(if size_of::<W>() > 4 { crate::tensor::afresh(bits) } else { crate::tensor::afresh(bits as u32).into() })
-}
-
-/// A block's part of a pass.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Tile {
-    /// The addresses of its own keys, and of its row in the array that they go to.
-    keys: [usize; 2],
-    /// Likewise, if there are any to read.
-    values: [usize; 2],
-    /// Its first key's index in the row.
-    first: usize,
-    /// The addresses of its portion's starts and of its posts.
-    starts: usize,
-    posts: usize,
-    count: u32,
-    /// The tiles before it in its row's portion.
-    earlier: u32,
-    /// The posts of the launch before have another tag, so they need no clearing.
-    tag: u32,
-    /// The bytes in a value as it is written.
-    value: u32,
-}
-
-impl Tile {
-    /// `active` has a bit for each byte that gets a pass. The last of those writes the output.
-    #[inline(always)]
-    fn new<W>(plan: &Plan, active: u32, room: u32, number: u32) -> Self {
-        let (done, later) = ((active & ((1 << plan.byte) - 1)).count_ones(), (active >> plan.byte >> 1).count_ones());
-        let (row, earlier) = ((number / plan.blocks) as usize, number % plan.blocks);
-        let first = (plan.portion as usize * plan.most_tiles as usize + earlier as usize) * room as usize;
-        let ends = |[input, output, spare]: [usize; 3], [read, written]: [usize; 2]| {
-            let (from, to) = if later % 2 == 0 { (spare, output) } else { (output, spare) };
-            let from = if done == 0 { input } else { from };
-            [if from == 0 { 0 } else { from + (row * plan.len + first) * read }, to + row * plan.len * written]
-        };
-        let value = if later == 0 { plan.last_value } else { plan.value };
-        Self {
-            keys: ends(plan.keys, [size_of::<W>(); 2]),
-            values: ends(plan.values, [plan.value, value].map(|size| size as usize)),
-            first,
-            starts: plan.starts + ((row + plan.portion as usize) * size_of::<W>() + plan.byte as usize) * TABLE_BYTES,
-            posts: plan.posts + (4 * DIGITS * number) as usize,
-            count: (plan.len - first).min(room as usize) as u32,
-            earlier,
-            tag: ((done * plan.portions + plan.portion) % 7 + 1) << LAUNCH_SHIFT,
-            value,
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn put(self, digit: u32, count: u32) {
-        let post = self.tag | if self.earlier == 0 { IS_PREFIX | count } else { count };
-        // SAFETY: the tile has a post for each digit.
-        unsafe { store(global::<u32>(self.posts).add(digit as usize), post) }
-    }
-
-    /// The keys of this digit in the earlier tiles. It posts that with the tile's own `count`, for the later ones.
-    #[inline(always)]
-    unsafe fn look_back(self, digit: u32, count: u32) -> u32 {
-        let (own, mut before, mut back) = (global::<u32>(self.posts).wrapping_add(digit as usize), 0, 1);
-        let mut is_done = self.earlier == 0;
-        // SAFETY: the first tile's post is a prefix, and none before it is read. Each is held by a block that is running.
-        unsafe {
-            while !is_done {
-                unroll(1);
-                let at = |step: usize| own.sub(((back + step as u32).min(self.earlier) * DIGITS) as usize);
-                let mut goes_on = true;
-                for post in from_fn::<_, WINDOW, _>(|step| load(at(step)) ^ self.tag) {
-                    unroll(0);
-                    if goes_on & (post >> LAUNCH_SHIFT == 0) {
-                        (before, back, is_done) = (before + (post & !IS_PREFIX), back + 1, post >= IS_PREFIX);
-                    }
-                    goes_on &= post < IS_PREFIX;
-                }
-            }
-            // Only the last tile's sum can overflow its bits, and nothing reads that.
-            store(own, self.tag | IS_PREFIX | (before + count) & (IS_PREFIX - 1));
-        }
-        before
-    }
-}
-
-#[gpu_only]
-#[inline(always)]
-unsafe fn load(from: *const u32) -> u32 {
-    let word;
-    // SAFETY: the caller gives a word of global memory.
-    unsafe {
-        core::arch::asm!("ld.relaxed.gpu.global.u32 {}, [{}];", out(reg32) word, in(reg64) from, options(nostack))
-    };
-    word
-}
-
-#[gpu_only]
-#[inline(always)]
-unsafe fn store(to: *mut u32, word: u32) {
-    // SAFETY: as above.
-    unsafe { core::arch::asm!("st.relaxed.gpu.global.u32 [{}], {};", in(reg64) to, in(reg32) word, options(nostack)) };
-}
-
-/// As [`take_ticket`](crate::atomic::take_ticket), but it orders nothing.
-#[gpu_only]
-#[inline(always)]
-unsafe fn next_ticket(counter: *mut u32, count: u32) -> u32 {
-    let ticket;
-    // SAFETY: as above.
-    unsafe {
-        core::arch::asm!("atom.relaxed.gpu.global.inc.u32 {}, [{}], {};",
-            out(reg32) ticket, in(reg64) counter, in(reg32) count - 1, options(nostack));
-    }
-    ticket
 }
 
 /// From `sm_80` on, the value bypasses the registers and the thread goes on.

@@ -70,8 +70,17 @@ pub unsafe fn first<W: Word>(plan: &Plan) {
                 let (mine, left) = (values.wrapping_add(own as usize), len.saturating_sub(own));
                 let loaded: [W; ITEMS] =
                     from_fn(|item| if 32 * (item as u32) < left { *mine.add(32 * item) } else { most });
-                waiting =
-                    (0..ITEMS).fold(0, |bits, item| bits | u32::from(loaded[item].key(&plan.order) <= most) << item);
+                let keys = loaded.map(|value| value.key(&plan.order));
+                waiting = (0..ITEMS).fold(0, |bits, item| bits | u32::from(keys[item] <= most) << item);
+                // The best of each thread's first keys make a tight bound for the price of one short sort.
+                if turn == 0 && len >= step && 2 * plan.k <= threads && threads <= room {
+                    candidates.set(thread, (keys.into_iter().fold(keys[0], W::min).into(), u32::MAX));
+                    block::sync();
+                    candidates.sort(threads);
+                    bound = candidates.get(plan.k - 1);
+                    block::sync();
+                    waiting = (0..ITEMS).fold(0, |bits, item| bits | u32::from(keys[item] <= W::low(bound.0)) << item);
+                }
             }
             loop {
                 unroll(1);

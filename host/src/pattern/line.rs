@@ -4,25 +4,23 @@ use super::space::{Axis, Space};
 use super::{Call, columns};
 use crate::array::{Along, Any, ArrayView, Segments, Shape};
 use crate::error::{require, supported};
-use crate::op::{BLOCKS, DType, Kind, Size, Variant};
+use crate::op::{BLOCKS, DType, Size, Variant};
 use crate::{Arguments, Config, Device, Dim3, Launch, Program, Result, Stream};
 use bytemuck::Zeroable;
-use warpsmith_device::pattern::plan::Line;
-use warpsmith_device::pattern::{Form, Kernels, MAX_TOTAL, parked_bytes, post_words, strip_items};
+use warpsmith_device::pattern::plan::{Line, MAX_SHARE};
+use warpsmith_device::pattern::{Form, Kernels, MAX_TILES, MAX_TOTAL, RELAYS, parked_bytes, post_words, strip_items};
 
 const WARP: usize = 32;
-/// What is left of a block's shared memory for the totals of its warps.
-const RESERVED_SHARED: usize = 4096;
 /// The most elements for a warp, whose places a selection keeps in 16 bits.
-const MAX_SHARE: usize = 1 << 16;
+const MAX_PLACES: usize = 1 << 16;
 
 /// The launch shapes worth trying. A `Config`'s items are the strips for each warp, and in a reduction the least.
 pub(crate) fn line_variants(form: Form) -> Vec<Variant> {
-    vec![Variant::new(config(form)).with_blocks(BLOCKS, &[1, 2, 4, 8])]
+    vec![Variant::new(config(form)).with_blocks(BLOCKS.into_iter().chain([768]), &[1, 2, 4])]
 }
 
 fn config(form: Form) -> Config {
-    Config::new("tuned", 256).with_items(if form == Form::Select { 4 } else { 2 })
+    Config::new("tuned", if form == Form::Reduce { 256 } else { 768 }).with_items(2)
 }
 
 impl<'a> Call<'a> {
@@ -71,7 +69,7 @@ impl<'a> Call<'a> {
         );
         let default = match vector {
             Some(_) => fitted(stream.device(), kernels, line.len),
-            None => config(Form::Scan),
+            None => Config::new("tuned", 256),
         };
         stream.configured((op, dtype, size(&space)), default, |config| {
             let is_warps =
@@ -106,8 +104,8 @@ impl<'a> Call<'a> {
         }
         let dtype = list.dtype();
         require!(!dtype.is_float() && dtype.bytes() >= 4, "offsets are integers of 32 or 64 bits, not {dtype}");
-        (line.width, line.mask) =
-            (dtype.bytes() as u32, if dtype.kind() == Kind::Signed { usize::MAX } else { u32::MAX as usize });
+        (line.width, line.greatest) =
+            (dtype.bytes() as u32, if dtype == DType::I32 { len.min(i32::MAX as usize) } else { len });
         if self.count.is_none() {
             require!(!list.is_empty(), "{name} needs one more offset than it has segments, and there are none");
             let segments = list.len() - 1;
@@ -131,10 +129,10 @@ fn strip(kernels: &Kernels) -> (usize, usize) {
 
 /// The usual tiles, or smaller ones if those would leave multiprocessors idle.
 fn fitted(device: &Device, kernels: &Kernels, len: usize) -> Config {
-    let usual = config(kernels.form);
-    let strips =
-        len / (2 * device.properties().multiprocessors as usize * usual.block.x as usize / WARP * strip(kernels).0);
-    Config { items: strips.clamp(1, usual.items as usize) as u32, ..usual }
+    let (usual, strips) =
+        (config(kernels.form), len.div_ceil(device.properties().multiprocessors as usize * strip(kernels).0));
+    let warps = strips.clamp(8, usual.block.x as usize / WARP);
+    Config::new("tuned", (warps * WARP) as u32).with_items(strips.div_ceil(warps).clamp(1, usual.items as usize) as u32)
 }
 
 fn launch(
@@ -150,23 +148,23 @@ fn launch(
         "a total over segments has at most {MAX_TOTAL} bytes, and that of {name} has {total}"
     );
     let function = program.function(stream.device(), kernels.strips)?;
-    let threads = config.block.x.min(function.max_threads() / WARP as u32 * WARP as u32);
-    let ((len, parked), warps) = (strip(kernels), threads as usize / WARP);
-    let fitting =
-        (device.max_shared_per_block - RESERVED_SHARED - 4 * threads as usize) / (warps * len * parked).max(1);
-    let strips = if kernels.folds() { 1 } else { (config.items as usize).min(fitting).clamp(1, MAX_SHARE / len) };
-    let shared = 4 * threads as usize + warps * strips * len * parked;
-    let resident = (function.resident_blocks(threads, shared)? * device.multiprocessors).max(1) as usize;
-    let (tiles, ahead) = match kernels.form {
-        Form::Reduce => {
-            let most = config.grid.map_or(resident, |grid| grid.max(1) as usize);
-            ((line.len + line.listed).div_ceil(warps * len * config.items as usize).min(most), 1)
-        }
-        _ => (line.len.div_ceil(warps * strips * len), resident / 4),
+    // A scan or a selection has warps beside those of the config, and room for two tiles.
+    let (relays, rooms) = if kernels.folds() { (0, 1) } else { (RELAYS as usize, 2) };
+    let ((len, parked), most) = (strip(kernels), (function.max_threads() as usize / WARP).saturating_sub(relays));
+    let fitting = (device.max_shared_per_block - function.static_shared() - 4 * 1024) / (rooms * len * parked).max(1);
+    let warps = (config.block.x as usize / WARP).min(most).min(fitting).max(1);
+    let strips =
+        if kernels.folds() { 1 } else { (config.items as usize).min(fitting / warps).clamp(1, MAX_PLACES / len) };
+    let threads = (warps + relays) * WARP;
+    let (shared, threads) = (4 * threads + rooms * warps * strips * len * parked, threads as u32);
+    let resident = (function.resident_blocks(threads, shared)? * device.multiprocessors) as usize;
+    let (blocks, merged) = (config.grid.map_or(resident, |grid| grid as usize).max(1), line.len + line.listed);
+    let tiles = match kernels.folds() {
+        true => merged.div_ceil(warps * len * config.items as usize).min(blocks).max(merged / MAX_SHARE + 1),
+        false => line.len.div_ceil(warps * strips * len).max(1),
     };
-    let ahead = std::env::var("WS_AHEAD").map_or(ahead, |it| it.parse().unwrap());
-    supported!(tiles <= 1 << 30, "{name} has too many elements for `{config}`");
-    (line.strips, line.ahead, line.row_step) = (strips as u32, ahead as u32, len % line.row);
+    supported!(tiles <= MAX_TILES, "{name} has too many elements for `{config}`");
+    (line.tiles, line.strips, line.row_step) = (tiles as u32, strips as u32, len % line.row);
 
     // A total goes with a number: of a segment, or of heads.
     let posted =
@@ -179,5 +177,11 @@ fn launch(
     arguments.value(line).array(&vector.strides.map(|stride| stride as i32)[..kernels.slots.len()]);
     arguments.pointer_mut(posts.view_mut());
     // SAFETY: the plan is for these arrays and this shape, and the posts are zeros.
-    unsafe { function.launch(stream, Launch::tiles(tiles, 1, threads).shared(shared), &arguments) }
+    unsafe {
+        function.launch(
+            stream,
+            Launch::tiles(if kernels.folds() { tiles } else { tiles.min(blocks) }, 1, threads).shared(shared),
+            &arguments,
+        )
+    }
 }

@@ -89,7 +89,7 @@ impl Space {
             [line, lines] if line.is_reduced && !lines.is_reduced && line.leads_to(&lines) => line,
             _ => return None,
         };
-        vector.strides.iter().all(|&stride| stride.unsigned_abs() < 1 << 26).then_some(vector)
+        vector.strides.iter().all(|&stride| i32::try_from(stride).is_ok()).then_some(vector)
     }
 
     /// With no axes yet.

@@ -9,6 +9,7 @@ mod histogram;
 mod job;
 mod json;
 mod matmul;
+mod matvec;
 mod nbody;
 mod numbers;
 mod pictures;
@@ -17,6 +18,7 @@ mod render;
 mod rows;
 mod scan;
 mod size;
+mod sort;
 mod stepping;
 mod transfer;
 mod transpose;
@@ -31,7 +33,7 @@ use job::Job;
 
 /// Run one op on your files
 ///
-/// Arrays are .npy or delimited text, and pictures are PNG or JPEG. Results follow NumPy's rules.
+/// Arrays are .npy, delimited text or Matrix Market, and pictures are PNG or JPEG. Results follow NumPy's rules.
 #[derive(clap::Args)]
 #[command(subcommand_value_name = "OP", subcommand_help_heading = "Ops", disable_help_subcommand = true)]
 pub struct Args {
@@ -57,6 +59,8 @@ enum Op {
     Axpy(elementwise::Axpy),
     /// The matrix product of A and B
     Matmul(matmul::Args),
+    /// A sparse or a dense matrix times a vector
+    Matvec(matvec::Args),
     /// An array with its axes reversed, or in any order
     Transpose(transpose::Args),
     /// The sum of all the elements, or over some axes
@@ -81,6 +85,12 @@ enum Op {
     RmsNorm(rows::Rms),
     /// (X − mean(X)) / √(var(X) + epsilon) · W + B, along the last axis
     LayerNorm(rows::Layer),
+    /// Each row in order, the least first and NaN last
+    Sort(sort::Sort),
+    /// The K greatest of each row, the greatest first
+    TopK(sort::Top),
+    /// The different elements, in order
+    Unique(sort::Unique),
     /// A ray-traced picture of a scene, a molecule or particles
     Render(render::Args),
     /// Heat spreading over a plate, as an array, a coloured picture or an animated .gif
@@ -114,6 +124,7 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Mul(files) => elementwise::mul(job, &files),
         Op::Axpy(args) => elementwise::axpy(job, &args),
         Op::Matmul(args) => matmul::run(job, &args),
+        Op::Matvec(args) => matvec::run(job, &args),
         Op::Transpose(args) => transpose::run(job, &args),
         Op::Sum(Along { input, axis: None }) => reduce::sum(job, &input),
         Op::Dot(files) => reduce::dot(job, &files),
@@ -131,6 +142,9 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Softmax(args) => args.run(job),
         Op::RmsNorm(args) => args.run(job),
         Op::LayerNorm(args) => args.run(job),
+        Op::Sort(args) => args.run(job),
+        Op::TopK(args) => args.run(job),
+        Op::Unique(args) => args.run(job),
         Op::Render(args) => render::run(job, &args),
         Op::Heat(args) => pictures::heat::run(job, &args),
         Op::Resize(args) => pictures::resample::resize(job, &args),

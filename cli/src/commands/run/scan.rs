@@ -2,44 +2,44 @@
 
 use std::path::PathBuf;
 
-use warpsmith::array::{self, Any, ArrayView, Item};
-use warpsmith::{Element, Stream, reduction};
+use warpsmith::array::{self, Along, Exclusive};
 
 use super::job::Job;
-use super::transfer::OnDevice;
-use crate::error::Result;
-use crate::files::DType;
+use crate::error::{Error, Result};
+use crate::files::{DType, Shape};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The array, which is taken row by row
+    /// The array
     input: PathBuf,
+    /// The axis to run along: 0 goes down each column of a matrix, and -1 along each row [default: all, row by row]
+    #[arg(long, value_name = "A", allow_negative_numbers = true)]
+    axis: Option<isize>,
     /// Leave each element out of its own total, and so start with 0
     #[arg(long)]
     exclusive: bool,
 }
 
-pub fn run(job: &Job, args: &Args) -> Result<()> {
+pub fn run(job: &Job, &Args { ref input, axis, exclusive }: &Args) -> Result<()> {
     let destination = job.destination()?;
-    let input = job.input.open(&args.input)?;
+    let input = job.input.open_matrix(input)?;
     let (dtype, len) = (job.dtype_of([&input]), input.len());
-    destination.accepts(dtype, &[len])?;
-
-    // Narrow types are widened for the work. Wrapping sums have the same low bits whatever the width and the sign.
-    let scan = match (dtype, dtype.is_float()) {
-        (DType::F64, _) => scan::<f64>,
-        (_, true) => scan::<f32>,
-        (DType::I64 | DType::U64, _) => scan::<i64>,
-        _ => scan::<i32>,
+    let input = match axis {
+        Some(axis) => {
+            Shape(input.shape())
+                .axis(axis)
+                .map_err(|why| Error::input(format!("cannot scan {input} along axis {axis}: {why}")))?;
+            input.converted(dtype)
+        }
+        None => input.converted(dtype).row_by_row()?.reshaped(vec![len]),
     };
-    let input = input.converted(dtype).row_by_row()?.reshaped(vec![len]);
-    destination.deliver(&job.compute([input], (dtype, &[len], 1), |stream, [x]| scan(stream, x, args.exclusive))?)
-}
-
-fn scan<T: Element + Item>(stream: &Stream, x: ArrayView<'_, Any>, exclusive: bool) -> warpsmith::Result<OnDevice> {
-    let (wide, mut totals) = (array::cast::<T, _>(stream, x)?, stream.array::<T>(x.shape())?);
-    let scan = if exclusive { reduction::exclusive_scan } else { reduction::inclusive_scan };
-    scan(stream, wide.view().flat()?, totals.view_mut().flat()?)?;
-    drop(wide);
-    array::cast_to(stream, &totals, x.dtype())
+    // Truth values are counted.
+    let (dtype, shape) = (if dtype == DType::Bool { dtype.of_sum() } else { dtype }, input.shape().to_vec());
+    destination.accepts(dtype, &shape)?;
+    let along = axis.unwrap_or(0);
+    let along = if exclusive { Exclusive(along).into() } else { Along::from(along) };
+    destination.deliver(&job.compute([input], (dtype, &shape, 1), |stream, [x]| {
+        let mut totals = stream.array_of(dtype, &shape)?;
+        array::cumsum_into(stream, x, along, &mut totals).map(|()| totals)
+    })?)
 }

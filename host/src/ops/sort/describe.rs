@@ -13,7 +13,7 @@ const K: usize = 50;
 
 pub(crate) fn all() -> Vec<Op> {
     let sorting = |name, dtypes: &[DType], cases: fn(&Stream, Problem) -> Result<Case>| {
-        let variants = |_: &_, _| vec![Variant::new(Config::new("tuned", 256)).with_blocks(BLOCKS, &[1])];
+        let variants = |_: &_, _| vec![Variant::new(Config::new("tuned", 256)).with_blocks(BLOCKS, &[1, 2, 4])];
         // Several rows in a block, one, and in blocks of 256 threads rows of more than one tile.
         let op = of_family(Op::new(name, variants, cases), "sort", dtypes, &["0", "3x0", "1", "70x5", "2x600", "9001"]);
         op.with_usual_sizes(1 << 14, 1 << 24).with_quick_size(1 << 18)

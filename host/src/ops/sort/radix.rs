@@ -55,7 +55,7 @@ impl<'a> Sort<'a> {
             match self.len <= threads as usize * short::ITEMS {
                 _ if self.keys.is_empty() => Ok(()),
                 true => self.in_blocks(stream, self.len),
-                false => self.in_passes(stream, threads),
+                false => self.in_passes(stream, config, threads),
             }
         })
     }
@@ -65,20 +65,18 @@ impl<'a> Sort<'a> {
         self.len <= 1024 * short::ITEMS && self.block_bytes() <= device.properties().max_shared_per_block
     }
 
+    /// Larger tiles look back less far and write longer runs, but must not leave multiprocessors idle.
     fn default_config(&self, device: &Device) -> Config {
-        // Larger tiles look back less far and write longer runs, but must not leave multiprocessors idle.
-        let fills = self.keys.len() >= 4 * device.properties().multiprocessors as usize * self.tile(512);
-        let fits = self.tile_bytes(512) * 2 < device.properties().max_shared_per_block;
-        let threads = if self.is_short(device) {
-            1024
-        } else if fills && fits {
-            512
-        } else if self.tile_bytes(256) < device.properties().max_shared_per_block {
-            256
-        } else {
-            128
-        };
-        Config::new("tuned", threads)
+        if self.is_short(device) {
+            return Config::new("tuned", 1024);
+        }
+        let (limits, usual) = (device.properties(), Config::new("tuned", 512));
+        let batches = self.keys.len().div_ceil(2 * limits.multiprocessors as usize * self.tile(&usual));
+        let usual = usual.with_items(batches.min(long::most_items(self.keys.place.size) / long::BATCH as usize) as u32);
+        // Two such blocks share a multiprocessor. One that has it alone does better with a few more warps.
+        let most = if 2 * self.tile_bytes(&usual) < limits.max_shared_per_block { 16 } else { 20 };
+        let mut configs = (2..=most).rev().map(|warps| usual.clone().with_block(32 * warps));
+        configs.find(|config| self.tile_bytes(config) < limits.max_shared_per_block).unwrap_or(usual.clone())
     }
 
     fn block_threads(&self) -> u32 {
@@ -120,27 +118,30 @@ impl<'a> Sort<'a> {
         self.values.map_or(0, |(from, to)| if from.is_none() && self.len <= 1 << 32 { 4 } else { to.place.size })
     }
 
-    fn tile(&self, threads: u32) -> usize {
-        threads as usize * long::items(self.keys.place.size)
+    /// A config's items are batches.
+    fn tile(&self, config: &Config) -> usize {
+        config.block.x as usize
+            * (config.items.max(1) as usize * long::BATCH as usize).min(long::most_items(self.keys.place.size))
     }
 
-    fn tile_bytes(&self, threads: u32) -> usize {
-        ranking_bytes(threads / 32) as usize
-            + long::TABLE_BYTES
-            + self.tile(threads) * (self.keys.place.size + self.value_bytes())
+    /// With values, it keeps each key's digit too.
+    fn tile_bytes(&self, config: &Config) -> usize {
+        let (tile, size) = (self.tile(config), self.keys.place.size.max(self.value_bytes()));
+        let elements = long::padded(tile as u32) as usize * size + if self.values.is_some() { tile } else { 0 };
+        ranking_bytes(config.block.x / 32) as usize + long::TABLE_BYTES + elements
     }
 
-    fn in_passes(&self, stream: &Stream, threads: u32) -> Result<()> {
+    fn in_passes(&self, stream: &Stream, config: &Config, threads: u32) -> Result<()> {
         let (device, key, value, len) =
             (stream.device().properties(), self.keys.place.size, self.value_bytes(), self.len);
         let (tile, shared, multiprocessors) =
-            (self.tile(threads), self.tile_bytes(threads), device.multiprocessors as usize);
+            (self.tile(config), self.tile_bytes(config), device.multiprocessors as usize);
         supported!(
             shared < device.max_shared_per_block,
             "a sort's tile for {threads} threads does not fit in shared memory"
         );
         let (survey, pass) = match (key, self.order.sign != 0) {
-            (1, _) => (survey_digits::<u8>(), sort_by_digit::<u8, false, 32>()),
+            (1, _) => (survey_digits::<u8>(), sort_by_digit::<u8, false, 24>()),
             (2, _) => (survey_digits::<u16>(), sort_by_digit::<u16, true, 32>()),
             (4, false) => (survey_digits::<u32>(), sort_by_digit::<u32, false, 32>()),
             (4, true) => (survey_digits::<u32>(), sort_by_digit::<u32, true, 32>()),
@@ -155,9 +156,6 @@ impl<'a> Sort<'a> {
         // In 64-bit words: the two small ones, the starts, and the posts.
         let starts = (batch + portions - 1) * key * DIGITS as usize;
         let mut state = stream.scratch::<u64>(16 + starts + batch * tiles.min(most_tiles) * DIGITS as usize / 2)?;
-        let resident =
-            KERNELS.function(stream.device(), pass)?.resident_blocks(threads, shared)? * device.multiprocessors;
-        let ahead = std::env::var("WS_AHEAD").map_or(resident / 2, |it| it.parse().unwrap());
 
         for first in (0..rows).step_by(batch) {
             stream.fill_bytes(state.view_mut(), 0)?;
@@ -185,7 +183,7 @@ impl<'a> Sort<'a> {
                 blocks: blocks as u32,
                 portions: portions as u32,
                 most_tiles: most_tiles as u32,
-                ahead,
+                items: (tile / threads as usize) as u32,
                 copies: 1 << room.ilog2(),
                 ..Zeroable::zeroed()
             };

@@ -29,18 +29,28 @@ pub(super) fn queue(
     [values, mut indices]: [Output<'_>; 2],
 ) -> Result<()> {
     let shape = shape(x.shape(), values.shape().last().copied().unwrap_or(0))?;
-    for room in [values.shape(), indices.shape()] {
-        require!(room == shape, "top-k gives {}, which cannot go in {}", Shape(&shape), Shape(room));
+    for given in [values.shape(), indices.shape()] {
+        require!(given == shape, "top-k gives {}, which cannot go in {}", Shape(&shape), Shape(given));
     }
     check_type("top-k", x.dtype(), &values)?;
+    let default = default_config(x.shape()[shape.len() - 1], shape[shape.len() - 1]);
     let (key, x) = (("top-k", x.dtype(), size(x)), Converted::in_rows(stream, x)?);
     with_packed(stream, values, &mut |mut values| {
         with_packed(stream, indices.view_mut(), &mut |mut indices| {
-            stream.configured(key, Config::new("tuned", 256), |config| {
+            stream.configured(key, default.clone(), |config| {
                 best(stream, (x.view(), direction, warps_of(config)?), [values.view_mut(), indices.view_mut()])
             })
         })
     })
+}
+
+/// A thread for each pair of candidates. In a short row the sorts take most of the time, and fewer threads bring fewer.
+fn default_config(len: usize, k: usize) -> Config {
+    Config::new("tuned", if len <= 1 << 15 && k <= 64 { 128 } else { (room(k) / 2).min(1024) as u32 })
+}
+
+fn room(k: usize) -> usize {
+    (4 * k).next_power_of_two().max(LEAST_CANDIDATES)
 }
 
 fn best(
@@ -49,7 +59,7 @@ fn best(
     [values, indices]: [Output<'_>; 2],
 ) -> Result<()> {
     let [len, k] = [x.shape(), values.shape()].map(|shape| shape[shape.len() - 1]);
-    let (sort, room) = (Sort::new(x, direction)?, (4 * k).next_power_of_two().max(LEAST_CANDIDATES));
+    let (sort, room) = (Sort::new(x, direction)?, room(k));
     let fits = room <= MOST_CANDIDATES && room * CANDIDATE_BYTES < stream.device().properties().max_shared_per_block;
     if values.is_empty() {
         Ok(())

@@ -23,6 +23,7 @@ pub(in crate::pattern) struct Job {
     instance: &'static Instance,
     extent: Extent,
     dtype: DType,
+    has_input: bool,
 }
 
 impl Job {
@@ -44,7 +45,7 @@ impl Job {
         }
         let outputs = call.claims.iter().zip(&call.arrays).filter(|(claim, _)| claim.part.writes());
         let dtype = outputs.filter_map(|(_, array)| array.place.dtype).next().unwrap_or(DType::U8);
-        Ok(Self { kernel, instance, extent, dtype })
+        Ok(Self { kernel, instance, extent, dtype, has_input: call.longest > 0 })
     }
 
     /// What tuning files it under.
@@ -119,6 +120,8 @@ impl Job {
             }
             // A thread that moves single elements must take several, or starting blocks is what takes the time.
             _ if self.instance.needs.unit == [1; 2] && self.extent.sizes[2] >= 1 << 21 => up_to(128).with_items(4),
+            // With nothing to wait for, more turns only spread the cost of a thread's start.
+            _ if !self.has_input && self.extent.sizes[2] >= 1 << 24 => up_to(256).with_items(8),
             _ => up_to(256),
         }
     }

@@ -82,7 +82,11 @@ fn an_output_that_is_too_short_is_a_fault_that_says_so() {
         (bench.upload(&[[1.0f32; 3]; 9]), bench.upload(&[0.0]), Counted::new(&bench.0, 8).unwrap());
     let queued = KERNELS.run::<above>(&bench.0, (&x, &limit, &mut kept.values, &mut kept.count));
     assert!(
-        queued.and_then(|()| bench.0.synchronize()).unwrap_err().to_string().contains("no room for all that is kept")
+        queued
+            .and_then(|()| bench.0.synchronize())
+            .unwrap_err()
+            .to_string()
+            .contains("no room for all that is selected")
     );
 }
 

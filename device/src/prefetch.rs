@@ -1,0 +1,33 @@
+//! Asking for global memory ahead of its use, so that it waits in the L2 cache.
+
+use cuda_std::gpu_only;
+
+/// The lanes of a warp each ask for a line of these bytes, up to 4 KiB in all.
+#[inline(always)]
+pub fn by_warp(start: *const u8, bytes: u32) {
+    let offset = 128 * crate::tensor::lane();
+    if offset < bytes {
+        line(start.wrapping_add(offset as usize));
+    }
+}
+
+#[gpu_only]
+#[inline(always)]
+pub fn line(at: *const u8) {
+    // SAFETY: it changes no memory.
+    unsafe { core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) at, options(nostack)) };
+}
+
+/// One thread asks the copy engine for the aligned packs within these bytes, on `sm_90` and later.
+#[gpu_only]
+#[inline(always)]
+pub fn in_bulk(start: *const u8, bytes: u32) {
+    let (first, end) = (start.addr().next_multiple_of(16), (start.addr() + bytes as usize) & !15);
+    if first < end {
+        // SAFETY: it changes no memory.
+        unsafe {
+            core::arch::asm!("// sm_90: cp.async.bulk.prefetch.L2.global [{}], {};",
+                in(reg64) first, in(reg32) (end - first) as u32, options(nostack));
+        }
+    }
+}
