@@ -40,24 +40,16 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Entries, String> {
         _ => return Err(format!("a real matrix is `general`, `symmetric` or `skew-symmetric`, not `{symmetry}`")),
     };
     let (number, sizes) = data().next().ok_or("it ends before the line with its sizes")?;
-    let (shape, count) =
-        match (form, sizes.split_whitespace().map(str::parse).collect::<Result<Vec<usize>, _>>().as_deref()) {
-            ("coordinate", Ok(&[rows, columns, count])) => ([rows, columns], count),
-            ("array", Ok(&[rows, columns])) => {
-                let whole = rows.saturating_mul(columns);
-                (
-                    [rows, columns],
-                    from_diagonal
-                        .map_or(whole, |skipped| whole.saturating_add(rows) / 2)
-                        .saturating_sub(rows * from_diagonal.unwrap_or(0)),
-                )
-            }
-            _ => {
-                return Err(format!(
-                    "line {number} should have its rows, its columns and, in coordinate form, its number of entries"
-                ));
-            }
-        };
+    let sizes: Result<Vec<usize>, _> = sizes.split_whitespace().map(str::parse).collect();
+    let (shape, count) = match (form, sizes.as_deref(), from_diagonal) {
+        ("coordinate", Ok(&[rows, columns, count]), _) => ([rows, columns], count),
+        ("array", Ok(&[rows, columns]), None) => ([rows, columns], rows.saturating_mul(columns)),
+        ("array", Ok(&[rows, columns]), Some(skipped)) => {
+            let side = rows.saturating_sub(skipped);
+            ([rows, columns], side.saturating_mul(side.saturating_add(1)) / 2)
+        }
+        _ => return Err(format!("line {number} should have its rows, its columns and, in coordinate form, a count")),
+    };
     if from_diagonal.is_some() && shape[0] != shape[1] {
         return Err(format!("it says that it is {symmetry}, but is {}", Shape(&shape)));
     }
@@ -79,7 +71,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Entries, String> {
         ]);
     }
     let mut rest = plain.as_bytes();
-    let entries: Result<Vec<_>, IoError> = match field {
+    let entries: Result<Vec<([usize; 2], f64)>, IoError> = match field {
         "pattern" => read_matrix_market_from_bufread::<Pattern, usize, _>(&mut rest)
             .map(|it| it.triplet_iter().map(|(_, at)| (at.into(), 1.0)).collect()),
         _ => read_matrix_market_from_bufread::<f64, usize, _>(&mut rest)

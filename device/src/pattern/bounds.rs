@@ -81,10 +81,10 @@ impl Ends<'_> {
         let (own, mut ends) = (first + lane(), [self.line.len; N]);
         let left = self.stored.min(first + len) as i32 - own as i32;
         let mut load = |load: &dyn Fn(usize) -> usize| {
-            for round in 0..N {
+            for (round, end) in ends.iter_mut().enumerate() {
                 unroll(0);
                 if 32 * (round as i32) < left {
-                    ends[round] = load(own as usize + 32 * round);
+                    *end = load(own as usize + 32 * round);
                 }
             }
         };

@@ -122,7 +122,8 @@ operands! {
     [const N: usize] Over = [isize; N]: |axes, call| call.axes = Some(axes.into());
     [] Over = Segments<'a>: |segments, call| call.set_segments(segments);
     [T] Over = &'a Runs<T>: |runs, call| call.set_segments(runs.into());
-    [] Along = isize | RangeFull | Segments<'a> | array::Along<'a>: |along, call| call.set_along(along.into());
+    [] Along = isize | RangeFull | Segments<'a>: |along, call| call.set_along(along.into());
+    [] Along = array::Along<'a>: |along, call| call.set_along(along);
     [T] Along = &'a Runs<T>: |runs, call| call.set_along(runs.into());
     [A: Into<array::Along<'a>>] Along = Exclusive<A>: |along, call| call.set_along(along.into());
     [] Count = &'a mut Array<i64> | ArrayViewMut<'a, i64> | &'a mut Buffer<i64> | ViewMut<'a, i64>:

@@ -128,3 +128,28 @@ fn offsets_of_the_wrong_kind_or_number_are_refused() {
     let misfit = array::segment_sum_into(stream, &x, Segments::offsets(&stream.upload(&[0, 4]).unwrap()), &mut sums);
     assert_eq!(refusal(misfit), "sum gives 1 results, which cannot go in 2");
 }
+
+#[test]
+fn streams_that_compete_for_the_device_all_finish() {
+    let device = warpsmith::Device::gpu_or_simulated().unwrap();
+    let (len, rounds) = if device.is_simulated() { (20_000, 1) } else { (1 << 25, 10) };
+    // On a GPU the imposed grid has many more blocks than can run at once.
+    let crowded = warpsmith::Config::new("tuned", 256).with_grid(20_000);
+    let work = |stream: warpsmith::Stream| {
+        let (x, bounds) = (stream.upload(&vec![1u32; len])?, stream.upload(&[0, len as u32])?);
+        let mut last = Vec::new();
+        for _ in 0..rounds {
+            let sorted = array::sort(&stream, &array::cumsum(&stream, &x, 0)?, array::Direction::Descending)?;
+            let kept = array::select(&stream, &sorted, &x)?;
+            last = array::segment_sum(&stream, &kept.values, Segments::offsets(&bounds))?.to_vec(&stream)?;
+        }
+        warpsmith::Result::Ok(last)
+    };
+    let streams = [0, 1, 2, 3]
+        .map(|k| device.stream().map(|it| if k < 2 { it } else { it.with_config(crowded.clone()) }).unwrap());
+    std::thread::scope(|scope| {
+        for thread in streams.map(|stream| scope.spawn(|| work(stream))) {
+            assert_eq!(thread.join().unwrap().unwrap(), [(len * (len + 1) / 2) as u64]);
+        }
+    });
+}
