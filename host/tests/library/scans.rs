@@ -135,7 +135,7 @@ fn streams_that_compete_for_the_device_all_finish() {
     let (len, rounds) = if device.is_simulated() { (20_000, 1) } else { (1 << 25, 10) };
     // On a GPU the imposed grid has many more blocks than can run at once.
     let crowded = warpsmith::Config::new("tuned", 256).with_grid(20_000);
-    let work = |stream: warpsmith::Stream| {
+    let work = |stream: warpsmith::Stream| -> warpsmith::Result<_> {
         let (x, bounds) = (stream.upload(&vec![1u32; len])?, stream.upload(&[0, len as u32])?);
         let mut last = Vec::new();
         for _ in 0..rounds {
@@ -143,7 +143,7 @@ fn streams_that_compete_for_the_device_all_finish() {
             let kept = array::select(&stream, &sorted, &x)?;
             last = array::segment_sum(&stream, &kept.values, Segments::offsets(&bounds))?.to_vec(&stream)?;
         }
-        warpsmith::Result::Ok(last)
+        Ok(last)
     };
     let streams = [0, 1, 2, 3]
         .map(|k| device.stream().map(|it| if k < 2 { it } else { it.with_config(crowded.clone()) }).unwrap());
