@@ -17,17 +17,3 @@ pub fn line(at: *const u8) {
     // SAFETY: it changes no memory.
     unsafe { core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) at, options(nostack)) };
 }
-
-/// One thread asks the copy engine for the aligned packs within these bytes, on `sm_90` and later.
-#[gpu_only]
-#[inline(always)]
-pub fn in_bulk(start: *const u8, bytes: u32) {
-    let (first, end) = (start.addr().next_multiple_of(16), (start.addr() + bytes as usize) & !15);
-    if first < end {
-        // SAFETY: it changes no memory.
-        unsafe {
-            core::arch::asm!("// sm_90: cp.async.bulk.prefetch.L2.global [{}], {};",
-                in(reg64) first, in(reg32) (end - first) as u32, options(nostack));
-        }
-    }
-}

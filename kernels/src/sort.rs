@@ -11,11 +11,14 @@ pub unsafe fn survey_digits<W: Word>(#[grid_constant] plan: &long::Plan) {
     unsafe { long::survey::<W>(plan) }
 }
 
+/// On `sm_75` a few registers spill.
+///
 /// # Safety
 /// As for [`long::pass`].
 #[kernel(
     (W, FLOATS, ITEMS) in [(u8, false, 24), (u16, true, 32), (u32, false, 32), (u32, true, 32), (u64, false, 16), (u64, true, 16)],
     max_threads = 1024,
+    local_memory,
 )]
 pub unsafe fn sort_by_digit<W: Word, const FLOATS: bool, const ITEMS: usize>(#[grid_constant] plan: &long::Plan) {
     // SAFETY: the caller's promise is the same.

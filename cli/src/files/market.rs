@@ -16,12 +16,16 @@ pub struct Entries {
 }
 
 pub(super) fn is_market(start: &[u8]) -> bool {
-    text::decode(start).trim_start().to_ascii_lowercase().starts_with(BANNER)
+    lower_case(start).trim_start().starts_with(BANNER)
+}
+
+fn lower_case(bytes: &[u8]) -> String {
+    text::decode(bytes).trim_start_matches('\u{feff}').to_ascii_lowercase()
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Entries, String> {
-    let text = text::decode(bytes).to_ascii_lowercase().replace("\r\n", "\n");
-    let lines = || (1..).zip(text.split(['\n', '\r']).map(str::trim)).filter(|line: &(usize, _)| !line.1.is_empty());
+    let text = lower_case(bytes);
+    let lines = || (1..).zip(text.lines().map(str::trim)).filter(|line: &(usize, _)| !line.1.is_empty());
     let data = || lines().filter(|line| !line.1.starts_with('%'));
     let banner = Vec::from_iter(lines().next().into_iter().flat_map(|line| line.1.split_whitespace()));
     let [BANNER, "matrix", form @ ("coordinate" | "array"), field @ ("real" | "integer" | "pattern"), symmetry] =

@@ -82,23 +82,17 @@ impl<T: Copy, F: Fn(T, T) -> T + Copy> Chain<T, F> {
     ///
     /// Each warp but the [`RELAYS`] calls `start` with a tile and a room, which gives its total and something to keep.
     /// While the relays find what comes before that tile, it finishes the one before and starts the one after. `finish`
-    /// gets the tile, the room, that fold and what was kept. One thread shows `expect` each tile that is coming.
+    /// gets the tile, the room, that fold and what was kept.
     ///
     /// # Safety
     /// Every thread of every block must call it once.
     #[inline(always)]
-    pub unsafe fn relay<S: Copy + Default>(
-        self,
-        expect: impl Fn(u32),
-        start: impl Fn(u32, u32) -> (T, S),
-        finish: impl Fn(u32, u32, T, S),
-    ) {
+    pub unsafe fn relay<S: Copy + Default>(self, start: impl Fn(u32, u32) -> (T, S), finish: impl Fn(u32, u32, T, S)) {
         // A tile's totals are written while those of the tile two before it may still be read.
         let (totals, tickets) = (shared![u8; 3 * size_of::<Totals<T>>()].as_ptr().cast::<Totals<T>>(), shared![u32; 2]);
         let expect = |tile: u32| {
             // The stream of elements has pushed the posts out of the cache, and a miss would hold up every later tile.
             (0..3).for_each(|level| crate::prefetch::line(self.place(level, tile >> (LEVEL_BITS * level)).cast()));
-            expect(tile);
         };
         let (warp, workers) = (thread::thread_idx_x() / 32, thread::block_dim_x() / 32 - RELAYS);
         if thread::thread_idx_x() == 32 * workers {
@@ -211,11 +205,12 @@ impl<T: Copy, F: Fn(T, T) -> T + Copy> Chain<T, F> {
 
     #[inline(always)]
     unsafe fn post(self, level: u32, node: u32, total: T) {
-        let place = self.place(level, node);
+        // With the flag in a register, the simulator takes a post for written even if its other half is padding.
+        let (place, flag) = (self.place(level, node), crate::tensor::afresh(1u64 << 32));
         for word in 0..size_of::<T>().div_ceil(4) {
             unroll(0);
             // SAFETY: every node has its words.
-            unsafe { atomic::store(place.add(word), 1 << 32 | u64::from(word_of(total, word))) };
+            unsafe { atomic::store(place.add(word), flag | u64::from(word_of(total, word))) };
         }
     }
 

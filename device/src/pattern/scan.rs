@@ -79,7 +79,7 @@ pub unsafe fn scan_strips<P: Pattern, const K: usize>(
     // SAFETY: the caller vouches for the posts.
     unsafe {
         let chain = Chain::new(posts.cast(), line.tiles, Headed { total: P::identity(), heads: 0 }, Headed::then::<P>);
-        chain.relay(|tile| shares.prefetch::<P, K>(vectors, tile), start, finish);
+        chain.relay(start, finish);
     }
 }
 
@@ -96,14 +96,6 @@ impl Shares<'_> {
     pub fn own(self, tile: u32) -> (usize, u32) {
         let first = tile as usize * self.tile() as usize + (thread::thread_idx_x() / 32 * self.most) as usize;
         (first, self.line.len.saturating_sub(first).min(self.most as usize) as u32)
-    }
-
-    #[inline(always)]
-    pub fn prefetch<P: Pattern, const K: usize>(self, vectors: Vectors<K>, tile: u32) {
-        let first = tile as usize * self.tile() as usize;
-        vectors
-            .from(first)
-            .prefetch::<P>((self.line.len - first).min(self.tile() as usize) as u32, crate::prefetch::in_bulk);
     }
 
     #[inline(always)]

@@ -110,7 +110,7 @@ impl<const K: usize> Share<'_, K> {
                 unsafe { strip.terms(vectors.from(at as usize), elements.saturating_sub(at) as usize, uniform) };
             // Short segments take more instructions, and so leave fewer loads under way.
             if most > 32 && at + 2 * len <= elements {
-                vectors.from((at + len) as usize).prefetch::<P>(len, crate::prefetch::by_warp);
+                vectors.from((at + len) as usize).prefetch::<P>(len);
                 ends.prefetch(segment + most, most);
             }
             // An end that lies before the strip is never reached, which the next warp then finds.

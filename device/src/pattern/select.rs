@@ -112,11 +112,5 @@ pub unsafe fn select_strips<P: Select, const K: usize>(
         }
     };
     // SAFETY: the caller vouches for the posts.
-    unsafe {
-        Chain::new(posts.cast(), line.tiles, 0, usize::wrapping_add).relay(
-            |tile| shares.prefetch::<P, K>(vectors, tile),
-            start,
-            finish,
-        )
-    }
+    unsafe { Chain::new(posts.cast(), line.tiles, 0, usize::wrapping_add).relay(start, finish) }
 }

@@ -95,13 +95,13 @@ impl<const K: usize> Vectors<K> {
         unsafe { super::reduce::write::<P>(&self.at(index), total, uniform) }
     }
 
-    /// Has `fetch` start bringing the first `len` elements of each packed input into the L2 cache.
+    /// Has the warp start bringing the first `len` elements of each packed input into the L2 cache.
     #[inline(always)]
-    pub fn prefetch<P: Pattern>(self, len: u32, fetch: impl Fn(*const u8, u32)) {
+    pub fn prefetch<P: Pattern>(self, len: u32) {
         for (k, slot) in P::Operands::SLOTS.iter().enumerate() {
             unroll(0);
             if slot.role.reads() && self.strides[k] == slot.size as i32 {
-                fetch(self.origins[k], len * slot.size as u32);
+                crate::prefetch::by_warp(self.origins[k], len * slot.size as u32);
             }
         }
     }

@@ -14,7 +14,7 @@ use super::{Order, Word, with_word};
 use crate::parameter::global;
 use crate::pattern::strip::lane;
 use crate::pattern::tile::every;
-use crate::{block, grid, prefetch, shared, unroll};
+use crate::{block, grid, shared, unroll};
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::{gpu_only, thread};
@@ -108,15 +108,6 @@ pub unsafe fn pass<W: Word, const FLOATS: bool, const ITEMS: usize>(plan: &Plan)
             *known =
                 Tile::new::<W>(plan, active, room, next_ticket(global::<u32>(plan.words).add(1), thread::grid_dim_x()));
         }
-        // The ticket is most often the block's own number, or near it, so that tile is asked for meanwhile.
-        if thread == 32 % threads {
-            let likely = Tile::new::<W>(plan, active, room, thread::block_idx_x());
-            prefetch::in_bulk(global(likely.keys[0]), likely.count * size_of::<W>() as u32);
-            prefetch::in_bulk(
-                global(likely.values[0]),
-                if likely.values[0] == 0 { 0 } else { likely.count * plan.value },
-            );
-        }
         block::sync();
 
         let (keys, left) =
@@ -186,8 +177,9 @@ unsafe fn move_out<T: Copy, Written: From<T>, const LEN: usize>(
     to: usize,
     digit: impl Fn(usize, T) -> u32,
 ) {
-    for first in every(crate::tensor::rank() / 32 * 32 * LEN as u32 + lane(), thread::block_dim_x() * LEN as u32, count)
-    {
+    let (own, step) = (crate::tensor::rank() / 32 * 32 * LEN as u32 + lane(), thread::block_dim_x() * LEN as u32);
+    // Whatever `LEN` is, the same places are visited.
+    for first in every(own, step, count.next_multiple_of(32 * BATCH)) {
         unroll(1);
         let place = |item: usize| first as usize + 32 * item;
         // SAFETY: the tile is whole batches, of which only the count is written.
@@ -196,7 +188,7 @@ unsafe fn move_out<T: Copy, Written: From<T>, const LEN: usize>(
             let digits: [u32; LEN] = from_fn(|item| digit(place(item), batch[item]));
             let shifts = digits.map(|digit| *table.add(digit as usize));
             each_item::<LEN>(BATCH, |item| {
-                if 32 * (item as u32) < count - first {
+                if 32 * (item as u32) < count.saturating_sub(first) {
                     *global::<Written>(to).wrapping_add(place(item)).wrapping_add(shifts[item]) = batch[item].into();
                 }
             });

@@ -9,7 +9,7 @@ use crate::pattern::tile::{every, memory};
 use crate::sort::Word;
 use crate::sort::rank::{DIGITS, count_one};
 use crate::warp::Source;
-use crate::{block, prefetch, unroll};
+use crate::{block, unroll};
 use core::array::from_fn;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cuda_std::thread;
@@ -47,13 +47,7 @@ pub unsafe fn survey<W: Word>(plan: &Plan) {
         let (chunk, blocks) = (threads as usize * SURVEYED, plan.blocks as usize);
         for first in Stride::new(part * chunk, plan.len, blocks * chunk) {
             unroll(1);
-            let (own, next) = ((thread / 32 * 32 * SURVEYED as u32 + lane()) as usize, first + blocks * chunk);
-            if thread == 0 {
-                prefetch::in_bulk(
-                    keys.wrapping_add(next).cast(),
-                    plan.len.saturating_sub(next).min(chunk) as u32 * bytes,
-                );
-            }
+            let own = (thread / 32 * 32 * SURVEYED as u32 + lane()) as usize;
             if first + chunk <= plan.len {
                 _ = from_fn::<_, SURVEYED, _>(|item| *keys.add(first + own + 32 * item)).map(count);
             } else {

@@ -14,7 +14,7 @@ use warpsmith_kernels::array::scans::running_sum;
 /// ```
 /// use warpsmith::array::{self, Exclusive, Segments};
 /// # let stream = warpsmith::Device::simulated()?.stream()?;
-/// let (x, offsets) = (stream.upload(&[1, 2, 3, 4])?, stream.upload(&[0, 2, 4])?);
+/// let (x, offsets) = (stream.upload(&[1i32, 2, 3, 4])?, stream.upload(&[0, 2, 4])?);
 /// assert_eq!(array::cumsum(&stream, &x, Exclusive(0))?.to_vec(&stream)?, [0, 1, 3, 6]);
 /// assert_eq!(array::cumsum(&stream, &x, Segments::offsets(&offsets))?.to_vec(&stream)?, [1, 3, 3, 7]);
 /// # Ok::<(), warpsmith::Error>(())
