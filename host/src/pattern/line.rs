@@ -2,7 +2,7 @@
 
 use super::space::{Axis, Space};
 use super::{Call, columns};
-use crate::array::{Along, Any, ArrayView, Segments, Shape};
+use crate::array::{Along, Segments, Shape};
 use crate::error::{require, supported};
 use crate::op::{BLOCKS, DType, Size, Variant};
 use crate::{Arguments, Config, Device, Dim3, Launch, Program, Result, Stream};
@@ -35,7 +35,11 @@ impl<'a> Call<'a> {
 
     /// For a selection: the output for what it drops, and that for its count.
     #[cfg(feature = "select")]
-    pub(crate) fn set_tally(&mut self, dropped: Option<ArrayView<'a, Any>>, count: ArrayView<'a, Any>) {
+    pub(crate) fn set_tally(
+        &mut self,
+        dropped: Option<crate::array::ArrayView<'a, crate::array::Any>>,
+        count: crate::array::ArrayView<'a, crate::array::Any>,
+    ) {
         (self.list, self.count) = (dropped, Some(count));
     }
 
