@@ -12,6 +12,7 @@ mod sample;
 mod scalar;
 mod shared;
 #[cfg(any(feature = "matmul", feature = "reduction", feature = "select", feature = "sparse"))]
+#[cfg_attr(not(any(feature = "matmul", feature = "reduction")), allow(dead_code))]
 pub(crate) mod sums;
 mod timing;
 mod value;

@@ -103,9 +103,15 @@ fn long_rows_are_right_on_a_gpu() {
     if usual.device().is_simulated() {
         return crate::skip("rows of several portions need a GPU");
     }
-    // In the small blocks, three portions.
+    // In the small blocks, three portions. Unoptimised, `std` would take minutes to sort them.
+    let (keys, mut buckets) = (random::<u16>(6, 35_000_001), vec![Vec::new(); 1 << 16]);
+    (0i64..).zip(&keys).for_each(|(index, &key)| buckets[usize::from(key)].push(index));
+    let order = buckets.concat();
+    let sorted = Vec::from_iter(order.iter().map(|&index| keys[index as usize]));
     for stream in [usual, small] {
-        assert_sorts(&stream, &random::<u16>(6, 35_000_001), 35_000_001, Ascending);
+        let x = stream.upload(&keys).unwrap();
+        assert!(array::sort(&stream, &x, Ascending).unwrap().to_vec(&stream).unwrap() == sorted);
+        assert!(array::argsort(&stream, &x, Ascending).unwrap().to_vec(&stream).unwrap() == order);
         assert_sorts(&stream, &random::<f64>(7, 3 * 700_001), 700_001, Descending);
     }
 }

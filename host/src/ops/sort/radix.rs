@@ -52,7 +52,7 @@ impl<'a> Sort<'a> {
     pub fn queue(&self, stream: &Stream, op: &str) -> Result<()> {
         stream.configured((op, self.keys.dtype(), size(self.keys)), self.default_config(stream.device()), |config| {
             let threads = warps_of(config)?;
-            match self.len <= threads as usize * short::ITEMS {
+            match self.len <= threads as usize * short::ITEMS && self.is_short(stream.device()) {
                 _ if self.keys.is_empty() => Ok(()),
                 true => self.in_blocks(stream, self.len),
                 false => self.in_passes(stream, config, threads),
@@ -74,7 +74,12 @@ impl<'a> Sort<'a> {
         let batches = self.keys.len().div_ceil(2 * limits.multiprocessors as usize * self.tile(&usual));
         let usual = usual.with_items(batches.min(long::most_items(self.keys.place.size) / long::BATCH as usize) as u32);
         // Two such blocks share a multiprocessor. One that has it alone does better with a few more warps.
-        let most = if 2 * self.tile_bytes(&usual) < limits.max_shared_per_block { 16 } else { 20 };
+        let most = match 2 * self.tile_bytes(&usual) < limits.max_shared_per_block {
+            // So few keys wait only for the look-back, which half as many tiles shorten.
+            _ if batches == 1 => 32,
+            true => 16,
+            false => 20,
+        };
         let mut configs = (2..=most).rev().map(|warps| usual.clone().with_block(32 * warps));
         configs.find(|config| self.tile_bytes(config) < limits.max_shared_per_block).unwrap_or(usual.clone())
     }
