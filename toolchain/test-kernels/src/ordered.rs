@@ -5,6 +5,7 @@ use warpsmith_device::random::rand_core::Rng;
 
 scan! {
     /// The product of 2×2 matrices, which do not commute.
+    #[kernel(local_memory)]
     pub fn product(matrix: [u32; 4]) -> [u32; 4] { matrix }
     fold([1, 0, 0, 1], |a, b| [0, 1, 2, 3].map(|k| a[k & 2].wrapping_mul(b[k & 1]).wrapping_add(a[k | 1].wrapping_mul(b[k | 2]))))
 }
@@ -28,6 +29,7 @@ select! {
 
 reduce! {
     /// Too large a total for segments.
+    #[kernel(local_memory)]
     pub fn spread(x: u32) -> [u32; 17] { [x; 17] }
     fold([0; 17], |a, b| if a[0] > b[0] { a } else { b })
 }
