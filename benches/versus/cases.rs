@@ -3,6 +3,7 @@
 mod algorithms;
 mod arrays;
 mod eager;
+mod fused;
 mod matrix;
 mod pictures;
 mod products;
@@ -26,6 +27,7 @@ pub fn all(seed: u64) -> Vec<Entry> {
         vector::entries(),
         matrix::entries(),
         products::entries(seed),
+        fused::entries(),
         arrays::entries(seed),
         user::entries(),
         reduction::entries(),

@@ -39,6 +39,17 @@ impl Torch {
         Ok(writeln!(self.requests, "{}", serde_json::json!(["record", op, runs]))?)
     }
 
+    /// Rounds the last input to `e4m3`.
+    pub fn narrow(&mut self) -> Result<()> {
+        Ok(writeln!(self.requests, r#"["narrow"]"#)?)
+    }
+
+    /// Every `step`th element of the recorded op's result.
+    pub fn sample(&mut self, step: usize) -> Result<Vec<f64>> {
+        writeln!(self.requests, "{}", serde_json::json!(["sample", step]))?;
+        Ok(serde_json::from_str(&self.answers.next().context("PyTorch has stopped")??)?)
+    }
+
     /// The time of one run.
     pub fn seconds(&mut self) -> Result<f64> {
         writeln!(self.requests, r#"["time"]"#)?;

@@ -18,6 +18,22 @@
 
 #![no_std]
 
+/// Evaluates `$body` with the two `$orders` as the constants `$a` and `$b`, for instructions that want them so.
+macro_rules! for_orders {
+    ($orders:expr, |$a:ident, $b:ident| $body:expr) => {
+        for_orders!($orders, $a, $b, $body, (true, true) (true, false) (false, true) (false, false))
+    };
+    ($orders:expr, $a:ident, $b:ident, $body:expr, $(($left:literal, $right:literal))*) => {
+        match $orders {
+            $([$left, $right] => {
+                const $a: bool = $left;
+                const $b: bool = $right;
+                $body
+            })*
+        }
+    };
+}
+
 pub mod array;
 pub mod atomic;
 pub mod block;
@@ -25,6 +41,7 @@ mod element;
 pub mod expression;
 pub mod fast;
 pub mod float;
+mod float8;
 pub mod grid;
 pub mod handle;
 #[doc(hidden)]
@@ -36,6 +53,8 @@ pub mod parameter;
 pub mod pattern;
 mod prefetch;
 pub mod prelude;
+#[doc(hidden)]
+pub mod product;
 pub mod random;
 pub mod real;
 pub mod safe;
@@ -56,7 +75,7 @@ pub use parameter::Parameter;
 pub use shared::__warpsmith_shared;
 pub use shared::Shared;
 pub use texture::{Sample, Texture};
-pub use warpsmith_macros::{Parameter, kernel, map, reduce, scan, select};
+pub use warpsmith_macros::{Parameter, epilogue, kernel, map, reduce, scan, select};
 
 /// Says how to unroll the loop whose body starts with this call: 0 for fully, 1 for never, or that many times.
 ///

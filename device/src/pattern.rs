@@ -1,5 +1,5 @@
-//! What [`map!`](crate::map), [`reduce!`](crate::reduce), [`scan!`](crate::scan) and [`select!`](crate::select) make of a
-//! function of single elements.
+//! What [`map!`](crate::map), [`reduce!`](crate::reduce), [`scan!`](crate::scan), [`select!`](crate::select) and
+//! [`epilogue!`](crate::epilogue) make of a function of single elements.
 //!
 //! Each leaves the function as it is, for the CPU to call, and adds a type of the same name that stands for its
 //! kernels. The host's `Program::run` takes that type. Elements and scalars may be any `Pod` type.
@@ -12,6 +12,7 @@
 //! | `#[index] i: usize` | Nothing. It counts the elements in row-major order: in a reduction, those of the reduced axes |
 //! | `#[index] at: [usize; N]` | Nothing. These are the indices along the last `N` axes |
 //! | `#[previous] before: Option<T>`, in a selection | Nothing. It is the first array's element before this one |
+//! | `#[sum(bf16)] sum: f32`, first in an epilogue | The two matrices of `bf16` whose product has this element |
 //! | `scale: f32`, after a `;` | A value |
 //! | `-> T` or `-> (T, U)` | In a reduction or a scan, its axes or segments; and then an array for each result |
 //! | `-> bool` or `-> Option<T>`, in a selection | A vector for each result, and then an array for the count |
@@ -52,6 +53,7 @@ mod select;
 pub(crate) mod strip;
 pub(crate) mod tile;
 
+pub use crate::product::fused::Left;
 pub use operands::{In, Out, Update};
 #[doc(hidden)]
 pub use {
@@ -127,6 +129,7 @@ pub enum Form {
     Reduce,
     Scan,
     Select,
+    Epilogue,
 }
 
 /// A function's kernels, and what the host must know to plan their launches.
@@ -145,6 +148,8 @@ pub struct Kernels {
     pub total: core::alloc::Layout,
     /// Whether a reduction's result is made from its total.
     pub finishes: bool,
+    /// An epilogue has these in place of the three.
+    pub fused: Option<fn() -> crate::product::fused::Kernels>,
 }
 
 impl Kernels {

@@ -2,6 +2,7 @@
 
 use crate::Number;
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+pub use crate::float8::e4m3;
 pub use half::{bf16, f16};
 
 /// `f16`, `bf16`, `f32` or `f64`.

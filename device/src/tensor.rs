@@ -1,5 +1,7 @@
 //! Parts for kernels on the tensor cores.
 //!
+//! Start with [`typed`], whose tiles carry their shapes. The rest is the layer under it, of one instruction each.
+//!
 //! Operands travel from global memory to [`Tile`]s in shared memory, and their products gather in [`Patch`]es of
 //! registers. Both generations of hardware use the same tiles and patches:
 //!
@@ -9,8 +11,7 @@
 //! | Wait for it | [`copy::wait`] and a block barrier | [`Pipeline`], over [`Barrier`]s |
 //! | Multiply | [`mma`]: a warp, from registers | [`wgmma`]: four warps, straight from the tiles |
 //!
-//! A [`Schedule`] deals the result's tiles to blocks, and a [`Consumer`] is a whole main loop for `sm_90a`. Shared
-//! memory is addressed as PTX does it, in 32 bits.
+//! A [`Schedule`] deals the result's tiles to blocks. Shared memory is addressed as PTX does it, in 32 bits.
 
 // On the host, every `ptx!` is the same panic: it leaves its operands unused and whatever follows it unreachable. These
 // lints still apply when the crate is checked for the GPU.
@@ -30,9 +31,17 @@ macro_rules! ptx {
     }};
 }
 
+/// A `match` on a format's kind that compiles only the arm which it takes.
+macro_rules! by_kind {
+    ($format:ty { $($kinds:pat => $arm:expr,)* }) => {
+        match <$format>::KIND {
+            $($kinds => if const { matches!(<$format>::KIND, $kinds) } { $arm } else { unreachable!() },)*
+        }
+    };
+}
+
 mod barrier;
 pub mod cluster;
-mod consumer;
 pub mod copy;
 pub mod format;
 mod index;
@@ -44,14 +53,16 @@ mod pipeline;
 mod schedule;
 mod tile;
 pub mod tma;
+pub mod typed;
 pub mod wgmma;
 
 pub use barrier::Barrier;
-pub use consumer::Consumer;
 pub use format::Format;
+#[doc(hidden)]
 pub use index::{afresh, multiply_high, rank};
+#[doc(hidden)]
 pub use outbox::Outbox;
-pub use panel::Panel;
+pub(crate) use panel::Panel;
 pub use patch::{Patch, Square, Staging};
 pub use pipeline::{Pipeline, Stage};
 pub use schedule::{Job, Schedule};

@@ -15,6 +15,7 @@ mod item;
 mod memory;
 mod ragged;
 mod shape;
+mod tiles;
 mod views;
 
 #[cfg(feature = "array")]

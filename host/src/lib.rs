@@ -13,8 +13,8 @@
 //! ```
 //!
 //! The default feature `ops` gives every built-in op. Without it, a project compiles only its own kernels and the
-//! families that it names: `array`, `vector`, `matrix` (or only its `matmul`), `reduction`, `select`, `sort`,
-//! `sparse`, `random`, `raytrace`, `texture`, `nbody` and `lessons`.
+//! families that it names: `array`, `vector`, `matrix` (or only its `matmul`), `attention`, `reduction`, `select`,
+//! `sort`, `sparse`, `random`, `raytrace`, `texture`, `nbody` and `lessons`.
 
 pub mod array;
 mod config;

@@ -5,6 +5,8 @@
 
 #[cfg(feature = "array")]
 pub(crate) mod arrays;
+#[cfg(feature = "attention")]
+pub mod attention;
 #[cfg(feature = "lessons")]
 pub mod lesson;
 pub mod matrix;
@@ -46,8 +48,12 @@ pub fn built_in() -> Vec<Op> {
             matrix::matmul::describe::describe(matrix::Precision::Tf32),
             matrix::matmul::describe::describe(matrix::Precision::Split),
         ],
+        #[cfg(feature = "matmul")]
+        matrix::matmul::describe::fused::all(),
         #[cfg(feature = "matrix")]
         vec![matrix::matvec::describe()],
+        #[cfg(feature = "attention")]
+        attention::describe::all(),
         #[cfg(feature = "reduction")]
         vec![
             reduction::describe::sum(),

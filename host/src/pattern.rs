@@ -19,6 +19,8 @@ mod team;
 mod tiles;
 mod walk;
 
+#[cfg(feature = "matmul")]
+pub(crate) use call::sealed;
 pub use call::{Operand, Operands};
 #[cfg(feature = "array")]
 pub(crate) use describe::map_variants;
@@ -30,7 +32,7 @@ pub(crate) use line::line_variants;
 pub use slices::{Values, Views};
 
 use crate::array::{Any, ArrayView, Axes};
-use crate::op::{DType, Size};
+use crate::op::{DType, Size, Variant};
 use crate::{Arguments, Config, Device, Function, Program, Result, Stream};
 use smallvec::SmallVec;
 use space::Space;
@@ -39,11 +41,11 @@ use warpsmith_device::handle::{Compiled, Target};
 use warpsmith_device::pattern::{Form, Kernels, Slot};
 
 impl Program {
-    /// Queues `P`: a `map!`, `reduce!`, `scan!` or `select!` function, or a `#[kernel]` with [safe outputs](warpsmith_device::safe).
+    /// Queues `P`: a `map!`, `reduce!`, `scan!`, `select!` or `epilogue!` function, or a `#[kernel]` with [safe outputs](warpsmith_device::safe).
     ///
     /// `arguments` is a tuple with one for each parameter. A function's are its parameters but for any index, then the
     /// axes or the [segments](crate::array::Segments) of a reduction or a scan, then an array for each result, and last an
-    /// array for a selection's count.
+    /// array for a selection's count. An epilogue's sum takes two: the factors.
     ///
     /// ```text
     /// KERNELS.run::<gated<bf16>>(&stream, (&x, &bias, &gate, &mut y))?;
@@ -79,6 +81,14 @@ pub struct Call<'a> {
     /// Of the segments, or of what a selection keeps.
     count: Option<ArrayView<'a, Any>>,
     is_exclusive: bool,
+    /// For an epilogue, whose factors are the first two arrays.
+    pub(crate) planner: Option<&'static dyn Planner>,
+}
+
+/// What runs an epilogue. It needs the built-in products, so it lies with them, and comes with the left factor.
+pub(crate) trait Planner: std::fmt::Debug + Sync {
+    fn variants(&self, device: &Device, kernels: &Kernels) -> Vec<Variant>;
+    fn run(&self, call: &mut Call<'_>, program: &Program, stream: &Stream, kernels: &Kernels, op: (&str, DType)) -> Result<()>;
 }
 
 impl<'a> Call<'a> {
@@ -94,12 +104,22 @@ impl<'a> Call<'a> {
         kernels: &Kernels,
         (op, dtype): (&str, DType),
     ) -> Result<()> {
+        if let Some(planner) = self.planner {
+            return planner.run(self, program, stream, kernels, (op, dtype));
+        }
         if self.is_in_order(kernels) {
             return self.run_in_order(program, stream, kernels, (op, dtype));
         }
         let mut planned = self.plan(program, kernels)?;
         let (size, default) = (planned.size(), planned.default_config(stream.device()));
         stream.configured((op, dtype, size), default, |config| planned.launch(stream, config))
+    }
+
+    /// What tuning files an epilogue under: M×N×K, with the rows of all the matrices in M.
+    pub(crate) fn product_size(&self) -> Size {
+        let last = |array: &ArrayView<'_, Any>| array.shape().last().copied().unwrap_or(1);
+        let rows = self.arrays.last().map_or(0, |result| result.shape().iter().rev().skip(1).product());
+        [rows, last(&self.arrays[1]), last(&self.arrays[0])].into()
     }
 
     /// Whether it takes its elements in their order, and not in that of memory.

@@ -52,6 +52,7 @@ pub(crate) use snapshot::Snapshot;
 pub(crate) use staging::on_threads;
 pub use stream::Stream;
 pub use tensor_map::TensorMap;
+pub(crate) use tensor_map::encode as encode_tensor_map;
 pub use texture::{Address, Filter, Sampling, Texel, Texture};
 pub(crate) use upgrade::has_sm_90;
 pub(crate) use view::within;

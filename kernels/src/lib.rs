@@ -11,6 +11,9 @@ extern crate alloc;
 #[cfg(feature = "array")]
 #[doc(hidden)]
 pub mod array;
+#[cfg(feature = "attention")]
+#[doc(hidden)]
+pub mod attention;
 pub mod float;
 #[cfg(feature = "lessons")]
 pub mod lessons;

@@ -1,8 +1,8 @@
 """Times torch.compile's form of the examples' kernels, and some of PyTorch's own ops, for warpsmith-versus.
 
 It prints a line once it is ready, and ends silently if there is no PyTorch for the GPU. Each request is a line of JSON:
-["input", TYPE, SHAPE] and then the bytes, ["compile", FUNCTION], ["record", OP, RUNS], or ["time"], to which it answers
-with seconds.
+["input", TYPE, SHAPE] and then the bytes, ["narrow"], ["compile", FUNCTION] or ["record", OP, RUNS]; or ["time"], to
+which it answers with seconds; or ["sample", STEP], to which it answers with every STEPth element of the op's result.
 """
 
 import json
@@ -10,9 +10,11 @@ import math
 import sys
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 try:
     import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 except ImportError:
     sys.exit()
 
@@ -30,7 +32,7 @@ FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
         - 6 * x[IN, IN, IN]
     ),
 }
-OPS: dict[str, Callable[..., object]] = {
+OPS: dict[str, Callable[..., Any]] = {
     "sort": lambda x: x.sort(),
     "top-100": lambda x: x.squeeze(0).topk(100),
     "top-50": lambda x: x.topk(50),
@@ -38,7 +40,17 @@ OPS: dict[str, Callable[..., object]] = {
         torch.sparse_csr_tensor(offsets, columns, values, 2 * x.shape, check_invariants=False) @ x
     ),
     "normal": lambda: torch.empty(2**28, device="cuda").normal_(),
+    "bias-gelu": lambda a, b, bias: torch._addmm_activation(bias, a, b.T, use_gelu=True),
+    "swiglu": lambda a, b: torch.nn.functional.silu((halves := (a @ b.T).chunk(2, 1))[0]) * halves[1],
+    "e4m3": lambda a, b, one: torch._scaled_mm(a, b.T, one, one, out_dtype=torch.bfloat16, use_fast_accum=False),
+    "attention": lambda q, k, v: attend(q, k, v, causal=False),
+    "causal": lambda q, k, v: attend(q, k, v, causal=True),
 }
+
+
+def attend(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:
+    with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
 
 
 def receive(dtype: str, shape: list[int]) -> torch.Tensor:
@@ -74,12 +86,16 @@ def serve() -> None:
         match json.loads(line):
             case ["input", dtype, shape]:
                 inputs.append(receive(dtype, shape))
+            case ["narrow"]:
+                inputs.append(inputs.pop().to(torch.float8_e4m3fn))
             case ["compile", name]:
                 # A graph does not keep its inputs alive.
                 compiled, runs = torch.compile(FUNCTIONS[name], dynamic=False), 1
-                graph, _kept, inputs = record(compiled, inputs, runs), inputs, []
+                graph, kept, inputs = record(compiled, inputs, runs), inputs, []
             case ["record", name, runs]:
-                graph, _kept, inputs = record(OPS[name], inputs, runs), inputs, []
+                graph, kept, inputs = record(OPS[name], inputs, runs), inputs, []
+            case ["sample", step]:
+                print(json.dumps(OPS[name](*kept).flatten()[::step].tolist()), flush=True)
             case ["time"]:
                 print(seconds(graph) / runs, flush=True)
 

@@ -246,3 +246,17 @@ fn rows_are_normalised_along_the_last_axis() {
     sandbox.refuses("run rms-norm x.csv same.csv", "the rows of 2×2 need 2 values, not 4 values");
     sandbox.refuses("run rms-norm x.csv w.csv --epsilon -1", "must be 0 or more");
 }
+
+#[test]
+fn attention_averages_the_values_that_each_query_sees() {
+    let (sandbox, values) = (Sandbox::new(), [[1.0f32; 64], [3.0; 64]].concat());
+    sandbox.npy("q.npy", "<f4", &[1, 1, 2, 64], &[0.0f32; 128]).npy("v.npy", "<f4", &[1, 1, 2, 64], &values);
+    let firsts = |flags| {
+        let rows = &sandbox.json(&format!("run attention q.npy v.npy v.npy --dtype bf16 {flags}"))["value"][0][0];
+        [0, 1].map(|row| rows[row][0].as_f64().unwrap())
+    };
+    assert_eq!([firsts(""), firsts("--causal")], [[2.0, 2.0], [1.0, 2.0]]);
+    sandbox.refuses("run attention q.npy v.npy v.npy", "not f32; add --dtype bf16 or --dtype f16");
+    sandbox.npy("odd.npy", "<f4", &[1, 1, 4, 32], &values);
+    sandbox.refuses("run attention odd.npy odd.npy odd.npy --dtype f16", "the head size must be 64 or 128, not 32");
+}

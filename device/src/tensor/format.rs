@@ -1,6 +1,7 @@
 //! The kinds of number that the tensor cores multiply. Each is a type with no values, for use as a generic argument.
 
 use crate::Number;
+use crate::real::{bf16, e4m3, f16};
 use bytemuck::Pod;
 use core::convert::identity;
 
@@ -21,6 +22,8 @@ pub trait Format: Copy + 'static + sealed::Sealed {
     const TERMS: &'static [(u32, u32)] = &[(0, 0), (1, 1), (2, 2), (3, 3)];
     /// Whether each line's product must join the total outside the tensor core, which truncates as it adds.
     const SUMS_OUTSIDE: bool = false;
+    /// Whether a line holds high and low parts.
+    const IS_SPLIT: bool = Self::TERMS.len() > 4;
 
     /// The exact value of an element.
     fn widen(element: Self::Element) -> Self::Sum;
@@ -42,6 +45,10 @@ pub enum Kind {
     Tf32,
     /// `.f64`
     F64,
+    /// `.e4m3`
+    E4m3,
+    /// `.s8`
+    I8,
 }
 
 /// bfloat16: the range of `f32` with 8 significant bits.
@@ -74,6 +81,33 @@ pub enum F64 {}
 /// `f32` in memory, multiplied and summed as `f64`. A [`Panel`](super::Panel) widens it; a tile cannot.
 #[derive(Clone, Copy, Debug)]
 pub enum Widened {}
+
+/// [`e4m3`], whose tiles must be K-major. The tensor cores keep about 14 bits of its sums. Needs `sm_89`.
+#[derive(Clone, Copy, Debug)]
+pub enum E4m3 {}
+
+/// `i8`, summed in an `i32` that wraps. Its tiles must be K-major.
+#[derive(Clone, Copy, Debug)]
+pub enum I8 {}
+
+/// A type whose matrices an [`epilogue!`](crate::epilogue) can multiply: `bf16`, `f16`, `e4m3`, `i8`, `f32` or `f64`.
+pub trait Multiplicand: Pod + sealed::Sealed {
+    /// What its products are summed in: `i32` for `i8`, `f64` for itself, and otherwise `f32`.
+    type Sum: Number;
+    /// How the tensor cores take it.
+    type Format: Format<Sum = Self::Sum>;
+}
+
+macro_rules! multiplicands {
+    ($($type:ty: $format:ty),*) => {$(
+        impl sealed::Sealed for $type {}
+        impl Multiplicand for $type {
+            type Sum = <$format as Format>::Sum;
+            type Format = $format;
+        }
+    )*};
+}
+multiplicands!(bf16: Bf16, f16: F16, e4m3: E4m3, i8: I8, f32: Tf32, f64: F64);
 
 mod sealed {
     pub trait Sealed {}
@@ -118,6 +152,10 @@ formats! {
         const TERMS: &'static [(u32, u32)] = Split::TERMS;
         const SUMS_OUTSIDE: bool = true;
     }
+    E4m3: e4m3 => f32, E4m3, e4m3::to_f32, e4m3::from_f32, {
+        const SUMS_OUTSIDE: bool = true;
+    }
+    I8: i8 => i32, I8, i32::from, |sum| sum as i8, {}
     Widened: f32 => f64, F64, f64::from, |sum| sum as f32, {
         const STEP: u32 = F64::STEP;
     }
@@ -153,11 +191,11 @@ pub(super) fn pair<F: Format>(low: f32, high: f32) -> u32 {
                 options(pure, nomem, nostack))
         };
     }
-    if const { matches!(F::KIND, Kind::Bf16) } {
-        convert!("bf16")
-    } else {
-        convert!("f16")
-    }
+    by_kind!(F {
+        Kind::Bf16 => convert!("bf16"),
+        Kind::F16 => convert!("f16"),
+        Kind::Tf32 | Kind::F64 | Kind::E4m3 | Kind::I8 => unreachable!("only 16-bit formats go in pairs"),
+    });
     both
 }
 

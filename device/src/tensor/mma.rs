@@ -10,13 +10,13 @@ use core::marker::PhantomData;
 
 /// A lane's share of 16 rows of A, or with `RIGHT` of 16 columns of B, one [`Format::STEP`] deep.
 #[derive(Clone, Copy, Debug)]
-pub struct Fragment<F, const RIGHT: bool>([u32; 4], PhantomData<F>);
+pub struct Fragment<F, const RIGHT: bool>(pub(super) [u32; 4], PhantomData<F>);
 
 impl<F: Format, const RIGHT: bool> Fragment<F, RIGHT> {
     /// Reads step number `step` of the rows or columns from `first`, a multiple of 16.
     ///
     /// # Safety
-    /// The tile must be full, and hold them. Only a K-major tile will do for a 32-bit format.
+    /// The tile must be full, and hold them. Only a K-major tile will do for an 8-bit or a 32-bit format.
     #[inline(always)]
     pub unsafe fn load<const K_MAJOR: bool>(tile: Tile<F, K_MAJOR>, first: u32, step: u32) -> Self {
         if const { matches!(F::KIND, Kind::F64) } {
@@ -93,7 +93,7 @@ pub fn multiply<F: Format, const SM_90: bool>(square: &mut [F::Sum; 8], a: Fragm
 
 /// The same for two steps, which Hopper takes in one `f64` instruction.
 #[inline(always)]
-pub fn multiply_two<F: Format, const SM_90: bool>(
+pub(crate) fn multiply_two<F: Format, const SM_90: bool>(
     square: &mut [F::Sum; 8],
     a: [Fragment<F, false>; 2],
     b: [Fragment<F, true>; 2],
@@ -115,21 +115,25 @@ pub fn multiply_two<F: Format, const SM_90: bool>(
     }
 }
 
+/// Sums of any 32-bit type go as their bits.
 #[inline(always)]
 fn single<F: Format>(mut d: [f32; 4], a: [u32; 4], b: [u32; 2]) -> [f32; 4] {
     macro_rules! mma {
-        ($k:literal, $type:literal) => {
-            ptx!(concat!("mma.sync.aligned.m16n8k", $k, ".row.col.f32.", $type, ".", $type, ".f32",
+        ($k:literal, $type:literal, $sum:literal) => {
+            ptx!(concat!("mma.sync.aligned.m16n8k", $k, ".row.col.", $sum, ".", $type, ".", $type, ".", $sum,
                     " {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};"),
                 inout(reg32) d[0], inout(reg32) d[1], inout(reg32) d[2], inout(reg32) d[3],
                 in(reg32) a[0], in(reg32) a[1], in(reg32) a[2], in(reg32) a[3], in(reg32) b[0], in(reg32) b[1])
         };
     }
-    match F::KIND {
-        Kind::Bf16 => mma!(16, "bf16"),
-        Kind::F16 => mma!(16, "f16"),
-        _ => mma!(8, "tf32"),
-    }
+    by_kind!(F {
+        Kind::Bf16 => mma!(16, "bf16", "f32"),
+        Kind::F16 => mma!(16, "f16", "f32"),
+        Kind::Tf32 => mma!(8, "tf32", "f32"),
+        Kind::E4m3 => mma!(32, "e4m3", "f32"),
+        Kind::I8 => mma!(32, "s8", "s32"),
+        Kind::F64 => unreachable!("f64 has wider registers"),
+    });
     d
 }
 

@@ -21,7 +21,10 @@ pub struct Panel<F, const LINES: u32, const DEPTH: u32> {
 }
 
 impl<F: Format, const LINES: u32, const DEPTH: u32> Panel<F, LINES, DEPTH> {
-    const SIZE: u32 = size_of::<F::Element>() as u32;
+    /// The bytes in the unit that it counts in: an element, or two of an 8-bit format, which must be K-major.
+    pub const SIZE: u32 = size_of::<F::Element>().next_multiple_of(2) as u32;
+    /// The units along K that one instruction takes.
+    pub const STEP: u32 = F::STEP * size_of::<F::Element>() as u32 / Self::SIZE;
     /// The bytes from one stored row to the next, if they run across K and if along it. With this padding a fragment's
     /// reads meet no bank conflict.
     const PITCHES: [u32; 2] = [
@@ -53,9 +56,9 @@ impl<F: Format, const LINES: u32, const DEPTH: u32> Panel<F, LINES, DEPTH> {
     /// Those elements must be in global memory, and nothing may touch the panel until [`wait`](super::copy::wait) and a
     /// barrier. There may be no fewer threads than lines or than the depth, and no more than the panel has 16 bytes.
     #[inline(always)]
-    pub unsafe fn fill(self, corner: *const F::Element, stride: usize, [lines, depth]: [u32; 2], threads: u32) {
+    pub unsafe fn fill(self, corner: *const u8, stride: usize, [lines, depth]: [u32; 2], threads: u32) {
         let (width, present) = if self.k_major { (DEPTH, [lines, depth]) } else { (LINES, [depth, lines]) };
-        let source = Source { corner: corner.cast(), pitch: afresh(stride) * Self::SIZE as usize, present };
+        let source = Source { corner, pitch: afresh(stride) * Self::SIZE as usize, present };
         // An access that is whole or nothing takes half the instructions of one that may be cut short.
         let misalignment = corner.addr() | source.pitch | (present[1] * Self::SIZE) as usize;
         // SAFETY: each access is as aligned as it is wide, and the caller vouches for the rest.
@@ -81,8 +84,8 @@ impl<F: Format, const LINES: u32, const DEPTH: u32> Panel<F, LINES, DEPTH> {
         let (to_line, to_k) = if self.k_major { (self.pitch(), Self::SIZE) } else { (Self::SIZE, self.pitch()) };
         // The lane's own part comes first, so that the reads differ only by what all lanes share.
         let own = if Self::SIZE == 2 { lane() % 8 * self.pitch() } else { lane() / 4 * to_line + lane() % 4 * to_k };
-        let start = afresh(self.address + first * to_line + 2 * pair * F::STEP * to_k + own);
-        let at = |line: u32, step: usize, k: u32| start + line * to_line + (step as u32 * F::STEP + k) * to_k;
+        let start = afresh(self.address + first * to_line + 2 * pair * Self::STEP * to_k + own);
+        let at = |line: u32, step: usize, k: u32| start + line * to_line + (step as u32 * Self::STEP + k) * to_k;
         // The halves of the lines and of the depth that make quarter `i`, in the order in which `mma` wants them.
         let quarter = |i: u32| if RIGHT { (i / 2 * 8, i % 2) } else { (i % 2 * 8, i / 2) };
         // SAFETY: the caller vouches for the panel.

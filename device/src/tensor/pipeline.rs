@@ -45,7 +45,7 @@ impl Pipeline {
     ///
     /// # Safety
     /// The [`bytes`](Self::bytes) from `start` must serve for nothing else, and every thread must
-    /// [`finish`](Self::finish), unless the producers [`retire`](Self::retire) a whole lap of stages.
+    /// [`finish`](Self::finish).
     #[inline(always)]
     pub unsafe fn new(start: u32, stages: u32, stage_bytes: u32, consumers: u32, blocks: u32) -> Self {
         let pipeline = Self { start, stages, stage_bytes, blocks, next: 0, parity: 0 };
@@ -71,7 +71,7 @@ impl Pipeline {
 
     /// The same for copies that bring only so many `bytes`. The rest of the stage keeps whatever it held.
     #[inline(always)]
-    pub fn acquire_for(&mut self, bytes: u32) -> Stage {
+    pub(super) fn acquire_for(&mut self, bytes: u32) -> Stage {
         let (stage, parity) = self.advance();
         stage.emptied().wait(parity ^ 1);
         stage.filled.arrive_expecting(bytes);
@@ -80,16 +80,16 @@ impl Pipeline {
 
     /// Leaves the next `stages` to other producers. There may be as many producers, taking turns, as there are stages.
     #[inline(always)]
-    pub fn skip(&mut self, stages: u32) {
+    pub(super) fn skip(&mut self, stages: u32) {
         self.next += stages;
         if self.next >= self.stages {
             (self.next, self.parity) = (self.next - self.stages, self.parity ^ 1);
         }
     }
 
-    /// Waits until the next stage is free, and fills it no more. No other block will arrive at its barriers again.
+    /// Waits until the next stage is free, and fills it no more. A whole lap of this stands in for `finish`.
     #[inline(always)]
-    pub fn retire(&mut self) {
+    pub(super) fn retire(&mut self) {
         let (stage, parity) = self.advance();
         stage.emptied().wait(parity ^ 1);
     }

@@ -35,7 +35,7 @@ impl TensorMap {
     /// # Safety
     /// As for [`load`](Self::load).
     #[inline(always)]
-    pub unsafe fn load_for(&self, [x, y, z]: [u32; 3], to: u32, done: Barrier, mask: Option<u16>) {
+    pub(super) unsafe fn load_for(&self, [x, y, z]: [u32; 3], to: u32, done: Barrier, mask: Option<u16>) {
         macro_rules! load {
             ($multicast:literal, $mask:literal $($operand:tt)*) => {
                 ptx!(concat!("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes", $multicast,
@@ -47,6 +47,26 @@ impl TensorMap {
         match mask {
             None => load!("", ""),
             Some(mask) => load!(".multicast::cluster", ", {}", in(reg16) mask),
+        }
+    }
+
+    /// The same for this block alone, from an array of any number of axes, whose last comes first.
+    #[inline(always)]
+    pub(super) unsafe fn load_box<const AXES: usize>(&self, corner: [u32; AXES], to: u32, done: Barrier) {
+        macro_rules! load {
+            ($($axis:literal)*) => {
+                ptx!("cp.async.bulk.tensor.{axes}d.shared::cluster.global.mbarrier::complete_tx::bytes",
+                    concat!("[{to}], [{map}, {{{0}", $(", {", $axis, "}",)* "}}], [{done}];"),
+                    in(reg32) corner[0], $(in(reg32) corner[$axis % AXES],)* axes = const AXES, to = in(reg32) to,
+                    map = in(reg64) self, done = in(reg32) done.address)
+            };
+        }
+        match AXES {
+            2 => load!(1),
+            3 => load!(1 2),
+            4 => load!(1 2 3),
+            5 => load!(1 2 3 4),
+            _ => const { assert!(matches!(AXES, 2..=5), "a map has 2 to 5 axes") },
         }
     }
 

@@ -6,6 +6,7 @@
 pub mod algorithms;
 pub mod arrays;
 pub mod conjugate_gradients;
+pub mod epilogue;
 pub mod k_means;
 pub mod mandelbrot;
 pub mod monte_carlo;

@@ -93,6 +93,21 @@ impl Shape<'_> {
         misfit.map_or(Ok(()), |misfit| Err(Error::Invalid(format!("the rows of {self} need {row}, not {misfit}"))))
     }
 
+    /// Checks that queries of this shape can attend to such `keys` and `values`.
+    pub fn attends_to(self, keys: Self, values: Self) -> Result<()> {
+        let (&[batch, heads, queries, size], &[key_batch, key_heads, len, key_size]) = (self.0, keys.0) else {
+            return Err(Error::Invalid("each must be batch × heads × length × head size".into()));
+        };
+        require!(keys.0 == values.0, "the keys and the values must have one shape");
+        require!(batch == key_batch, "the batches {batch} and {key_batch} differ");
+        require!(size == key_size, "the head sizes {size} and {key_size} differ");
+        require!(size == 64 || size == 128, "the head size must be 64 or 128, not {size}");
+        require!(heads.is_multiple_of(key_heads), "{heads} heads cannot share {key_heads} evenly");
+        let most = batch.saturating_mul(heads).saturating_mul(queries).max(len);
+        require!(most < 1 << 31, "all the queries together, and each head's keys, must number less than 2³¹");
+        Ok(())
+    }
+
     /// Row-major with no gaps.
     pub(crate) fn packed(self) -> Result<Layout> {
         self.check()?;

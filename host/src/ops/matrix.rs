@@ -15,7 +15,7 @@ pub use add::add;
 #[doc(hidden)]
 pub use matmul::PlanVisitor;
 #[cfg(feature = "matmul")]
-pub use matmul::{Factor, Gemm, Precision, matmul};
+pub use matmul::{Activation, Factor, Gemm, Narrow, Precision, linear, matmul, matmul_scaled, matmul_wide};
 #[cfg(feature = "matrix")]
 pub use matvec::matvec;
 #[cfg(feature = "matrix")]

@@ -15,7 +15,8 @@ use warpsmith_device::safe::{Atomics, Cells, Elements, Input, Neighbours, Packs,
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for `{Parameter}`",
     note = "an input takes an `&Array<T>`, a `&Buffer<T>` or a view, and an output one of their mutable forms; `Over` \
-            takes axes; a scalar takes its own type; and `Output<T>` and raw pointers need `unsafe` and `launch`"
+            takes axes; `Left` needs the feature `matmul`; a scalar takes its own type; \
+            and `Output<T>` and raw pointers need `unsafe` and `launch`"
 )]
 pub trait Operand<'a, Parameter>: sealed::One<'a, Parameter> {}
 
@@ -27,7 +28,7 @@ pub trait Operand<'a, Parameter>: sealed::One<'a, Parameter> {}
 pub trait Operands<'a, Parameters>: sealed::All<'a, Parameters> {}
 
 /// A safe call trusts these, so nobody else may implement them.
-mod sealed {
+pub(crate) mod sealed {
     pub trait One<'a, Parameter> {
         fn add_to(self, call: &mut super::Call<'a>);
     }

@@ -72,9 +72,10 @@ impl Program {
                 });
             }
         };
-        let arrays =
-            call.arrays.iter().zip(kernels.slots).map(|(array, slot)| (*array, slot.element, slot.role.writes()));
-        let (selects, results) = (kernels.form == Form::Select, kernels.slots[call.arrays.len() - 1].element);
+        let factors = kernels.fused.into_iter().flat_map(|fused| [(fused().factor, false); 2]);
+        let kinds = Vec::from_iter(factors.chain(kernels.slots.iter().map(|slot| (slot.element, slot.role.writes()))));
+        let arrays = call.arrays.iter().zip(&kinds).map(|(array, &(element, writes))| (*array, element, writes));
+        let (selects, results, planner) = (kernels.form == Form::Select, kinds[call.arrays.len() - 1].0, call.planner);
         let others = [(call.list, results), (call.count, TypeId::of::<i64>())];
         let arrays = Vec::from_iter(arrays.chain(others.iter().filter_map(|it| Some((it.0?, it.1, selects)))));
         let regions = arrays.iter().map(|&(array, element, writes)| Ok((array.span()?, element, writes)));
@@ -86,20 +87,25 @@ impl Program {
         let places = Vec::from_iter(arrays.iter().zip(&regions).map(from_start));
         let (axes, is_exclusive, has) = (call.axes.clone(), call.is_exclusive, others.map(|it| it.0.is_some()));
         let (snapshot, is_in_order) = (call.uniform.snapshot(stream, &regions)?, call.is_in_order(&kernels));
-        let size = if is_in_order { call.size_in_order(&kernels)? } else { call.plan(self, &kernels)?.size() };
+        let size = match planner {
+            Some(_) => call.product_size(),
+            None if is_in_order => call.size_in_order(&kernels)?,
+            None => call.plan(self, &kernels)?.size(),
+        };
         Ok(Subject {
             snapshot,
             key: (kernels.name, describe::dtype(&kernels), size),
-            variants: Box::new(move |device| match is_in_order {
-                true => line::line_variants(kernels.form),
-                false => describe::variants(device, &kernels),
+            variants: Box::new(move |device| match planner {
+                Some(planner) => planner.variants(device, &kernels),
+                None if is_in_order => line::line_variants(kernels.form),
+                None => describe::variants(device, &kernels),
             }),
             run: Box::new(move |stream, uniform, copies| {
                 let copies = copies[copies.len() - places.len()..].iter().zip(&places);
                 let mut arrays: SmallVec<_> = copies.map(|(&copy, &place)| ArrayView::within(copy, place)).collect();
                 let [count, list] = [has[1], has[0]].map(|has| has.then(|| arrays.pop()).flatten());
                 let mut call =
-                    Call { uniform, arrays, axes: axes.clone(), list, count, is_exclusive, ..Call::default() };
+                    Call { uniform, arrays, axes: axes.clone(), list, count, is_exclusive, planner, ..Call::default() };
                 call.run(self, stream, &kernels)
             }),
         })

@@ -1,6 +1,8 @@
 //! The library as its users call it: on the first GPU if there is one, and otherwise on the simulator.
 
 mod arrays;
+mod attention;
+mod fused;
 mod huge;
 mod matmul;
 mod matrix;

@@ -27,7 +27,6 @@ pub mod pack;
 pub mod result;
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_device::Number;
 use warpsmith_device::matrix::Layout;
 use warpsmith_device::tensor::Format;
 
@@ -65,8 +64,9 @@ impl Operand {
 }
 
 /// `totals += parts`, rounded to nearest.
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 #[inline(always)]
-pub(super) fn add_squares<T: Number>(totals: &mut [[T; 8]], parts: &[[T; 8]]) {
+fn add_squares<T: warpsmith_device::Number>(totals: &mut [[T; 8]], parts: &[[T; 8]]) {
     for (total, &part) in totals.as_flattened_mut().iter_mut().zip(parts.as_flattened()) {
         *total = total.plus(part);
     }

@@ -87,6 +87,17 @@ pub fn select(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(|function| pattern::select(&function)).unwrap_or_else(Error::into_compile_error).into()
 }
 
+/// Makes kernels that multiply two matrices, and apply a function to each sum on its way out.
+///
+/// Write the function as for [`map!`], with one result. Its first parameter is the sum, marked with the matrices' type:
+/// `#[sum(bf16)] sum: f32`. As `#[sum(bf16)] sums: [f32; 2]` it is two neighbouring columns, and the result has half as
+/// many. The other elements and the indices are those of the result.
+#[proc_macro]
+pub fn epilogue(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let expanded = syn::parse(input).and_then(|function| pattern::epilogue(&function));
+    expanded.unwrap_or_else(Error::into_compile_error).into()
+}
+
 /// Lets a kernel take a struct or an enum, whose fields are all parameters too. See `warpsmith_device::parameter`.
 ///
 /// The host may give the fields any values, so they must not stand in some relation that `unsafe` code relies on.

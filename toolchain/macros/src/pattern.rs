@@ -1,4 +1,4 @@
-//! `map!`, `reduce!`, `scan!` and `select!`: a function of single elements, made into kernels over whole arrays.
+//! `map!`, `reduce!`, `scan!`, `select!` and `epilogue!`: a function of single elements, made into kernels over whole arrays.
 
 mod entry;
 mod function;
@@ -27,6 +27,10 @@ pub enum Form<'a> {
     Select {
         kept: &'a Type,
         is_predicate: bool,
+    },
+    Epilogue {
+        factor: &'a Type,
+        sums: &'a Type,
     },
 }
 
@@ -66,10 +70,21 @@ pub fn select(function: &Function) -> syn::Result<TokenStream> {
     expand(function, form)
 }
 
+pub fn epilogue(function: &Function) -> syn::Result<TokenStream> {
+    let misfit = |why| Err(Error::new(function.name.span(), why));
+    match (&function.parameters[..], &results(&function.returned)[..]) {
+        ([(Kind::Sum(factor), sums), ..], [_]) => expand(function, Form::Epilogue { factor, sums: &sums.ty }),
+        (_, [_]) => misfit("take the sum first, marked with the matrices' type: `#[sum(bf16)] sum: f32`"),
+        _ => misfit("return one value, the element of the result"),
+    }
+}
+
 fn refuse_misplaced(function: &Function, form: Form) -> syn::Result<()> {
-    function.parameters.iter().try_for_each(|(kind, parameter)| {
+    function.parameters.iter().enumerate().try_for_each(|(place, (kind, parameter))| {
         let why = match (kind, form) {
             (Kind::Updated(_), Form::Map) | (Kind::Previous, Form::Select { .. }) => return Ok(()),
+            (Kind::Sum(_), Form::Epilogue { .. }) if place == 0 => return Ok(()),
+            (Kind::Sum(_), _) => "only the first parameter of an `epilogue!` is a sum",
             (Kind::Updated(_), Form::Reduce(_)) => "a reduction only reads its elements",
             (Kind::Updated(_), _) => "only a `map!` can update its elements",
             (Kind::Previous, _) => "only a `select!` can take the previous element",
@@ -125,7 +140,7 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
         }
         _ => quote!((#(#results,)*) = #value;),
     };
-    let (mut keep, mut author) = (None, quote!(__pattern::Pattern > ::apply));
+    let (mut own_trait, mut author) = (None, quote!(__pattern::Pattern > ::apply));
     let (total, apply, identity, combine, finish) = match (form, returned) {
         (Form::Select { kept, is_predicate }, _) => {
             // What is kept is `Pod`, or a tuple of such.
@@ -135,7 +150,7 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
                 false => quote!(#applied.map_or((false, #nothing), |__kept| (true, __kept))),
             };
             author = quote!(__pattern::Select > ::keep);
-            keep = Some(quote! {
+            own_trait = Some(quote! {
                 unsafe impl #declared __pattern::Select for #name #named #bounds {
                     #[inline(always)]
                     fn keep(
@@ -157,6 +172,23 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
             }));
             (quote!(#total), applied, quote!(#identity), combine, finish)
         }
+        (Form::Epilogue { factor, sums }, ReturnType::Type(_, output)) => {
+            let has_tables = uniform.iter().any(|it| matches!(it.0, Kind::Table));
+            let (zeros, sum) = (quote!(unsafe { ::core::mem::zeroed() }), quote!(<#factor as __fused::Multiplicand>::Sum));
+            let expected = if matches!(parameters::ungrouped(sums), Type::Array(_)) { quote!([#sum; 2]) } else { sum };
+            own_trait = Some(quote! {
+                use ::warpsmith_device::product::fused as __fused;
+
+                unsafe impl #declared __fused::Epilogue for #name #named #bounds {
+                    type Factor = #factor;
+                    type Output = #output;
+                    const HAS_TABLES: bool = #has_tables;
+                    #[inline(always)]
+                    fn output(__values: &__pattern::Values<Self>) -> #output { #(#results)* }
+                }
+            });
+            (expected, zeros.clone(), zeros, quote!(__left), deliver(applied))
+        }
         _ => (quote!(()), deliver(applied), quote!(), quote!(), quote!()),
     };
 
@@ -166,19 +198,23 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
         Form::Reduce(_) => ("Reduce", &["direct", "tiles", "strips"]),
         Form::Scan(_) => ("Scan", &["direct", "strips"]),
         Form::Select { .. } => ("Select", &["strips"]),
+        Form::Epilogue { .. } => ("Epilogue", &["wide", "middle", "narrow", "ampere", "join"]),
     };
     let kernels =
         ways.iter().map(|way| entry::kernel(function, &signature, &total, &format!("{}_{way}", stem.to_lowercase())));
     let (kernels, stem) = (kernels.collect::<syn::Result<Vec<_>>>()?, format_ident!("{stem}"));
     let (first, path) = (&kernels[0], &kernels[0].path);
+    let handles = kernels.iter().map(|kernel| &kernel.function.sig.ident);
+    let handles = Vec::from_iter(handles.map(|name| quote!(#name #turbofish ().untyped())));
     let [direct, tiles, strips] =
         ["direct", "tiles", "strips"].map(|way| match ways.iter().position(|it| *it == way) {
-            Some(place) => {
-                let name = &kernels[place].function.sig.ident;
-                quote!(#name #turbofish ().untyped())
-            }
+            Some(place) => handles[place].clone(),
             None => quote!(::warpsmith_device::Kernel::new(::core::option::Option::None, #path)),
         });
+    let fused = match form {
+        Form::Epilogue { .. } => quote!(Some(|| __fused::Kernels::of::<Self>([#(#handles),*]))),
+        _ => quote!(None),
+    };
     let kernels = kernels.iter().flat_map(|kernel| [gpu::expand(kernel), host::expand(kernel)]);
     let (roles, uniform) =
         (operands.iter().map(|it| &it.role), uniform.iter().map(|it| parameters::made_static(&it.1.ty)));
@@ -224,6 +260,7 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
                         strips: #strips,
                         total: ::core::alloc::Layout::new::<#total>(),
                         finishes: #finishes,
+                        fused: ::core::option::Option::#fused,
                     }
                 }
                 #[cfg(not(target_os = "cuda"))]
@@ -241,7 +278,7 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
                 fn finish(__total: #total, __values: &mut __pattern::Values<Self>, __uniform: Self::Uniform) { #finish }
             }
 
-            #keep
+            #own_trait
             #plain
             #(#kernels)*
 

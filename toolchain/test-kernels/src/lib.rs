@@ -18,6 +18,7 @@ pub mod miscompiles;
 pub mod ordered;
 pub mod parameters;
 pub mod patterns;
+pub mod products;
 pub mod safe;
 pub mod safety;
 pub mod signatures;

@@ -3,6 +3,7 @@
 //! Every op goes in one order, so that a mistake costs no time: check the output's place, read the inputs' headers
 //! and check their shapes, and only then open the device.
 
+mod attention;
 mod axes;
 mod elementwise;
 mod histogram;
@@ -85,6 +86,8 @@ enum Op {
     RmsNorm(rows::Rms),
     /// (X − mean(X)) / √(var(X) + epsilon) · W + B, along the last axis
     LayerNorm(rows::Layer),
+    /// softmax(Q · Kᵀ / √(head size)) · V, for each head
+    Attention(attention::Args),
     /// Each row in order, the least first and NaN last
     Sort(sort::Sort),
     /// The K greatest of each row, the greatest first
@@ -142,6 +145,7 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::Softmax(args) => args.run(job),
         Op::RmsNorm(args) => args.run(job),
         Op::LayerNorm(args) => args.run(job),
+        Op::Attention(args) => attention::run(job, &args),
         Op::Sort(args) => args.run(job),
         Op::TopK(args) => args.run(job),
         Op::Unique(args) => args.run(job),

@@ -1,29 +1,33 @@
 //! Matrix multiplication: the public calls, which bring every layout to one form.
 
+mod built_in;
 mod catalogue;
 mod cost;
 pub(crate) mod describe;
+mod fused;
 mod launch;
 mod operand;
 mod plan;
 mod precision;
+mod stack;
 mod task;
 mod textbook;
 mod thin;
 mod traffic;
 
+pub use built_in::{Activation, Narrow, linear, matmul_scaled, matmul_wide};
 pub use precision::Precision;
 
 use crate::error::require;
 use crate::op::Scalar;
 use crate::{Config, Error, Matrix, MatrixView, MatrixViewMut, Order, Result, Stream, TensorMap, View};
-use launch::Operands;
+use launch::{Finish, Operands};
 use plan::Plan;
 use task::{Machine, Task};
 use warpsmith_device::Number;
 use warpsmith_device::matrix::Layout;
+use warpsmith_device::product::Side;
 use warpsmith_kernels::matrix::matmul::{self as kernels, Shape, Steps};
-use warpsmith_kernels::matrix::product::Side;
 
 /// A type that matrices can be multiplied in: an [`Element`](crate::Element), or `f16` or `bf16`, which are summed in
 /// `f32`.
@@ -161,13 +165,14 @@ impl<T: Factor> Gemm<T> {
             plain_c: self.scales[1] == Number::ZERO
                 && [c.layout.stride, c.layout.columns].iter().all(|&len| is_aligned(c.elements.view(), len)),
             machine: Machine::of(stream.device()),
+            fusion: None,
         };
         let scales = self.scales.map(|scale| {
             let mut bits = [0; 8];
             bits[..size_of_val(&scale)].copy_from_slice(bytemuck::bytes_of(&scale));
             u64::from_le_bytes(bits)
         });
-        Ok(Some((task, Operands { a: factors[0].0.cast()?, b: factors[1].0.cast()?, c: c.elements.cast()?, scales })))
+        Ok(Some((task, Operands { a: factors[0].0.cast()?, b: factors[1].0.cast()?, finish: Finish::Blend { c: c.elements.cast()?, scales } })))
     }
 }
 
@@ -184,28 +189,23 @@ fn run(
     let best = (task.k > 0).then(|| Plan::best(task, None)).flatten();
     let default = best.map_or_else(textbook::config, |plan| plan.kernel.config.clone());
     stream.configured((task.precision.op(), task.dtype, task.sizes().into()), default, |config| {
-        if let Some(plan) = best.filter(|plan| plan.kernel.config == *config) {
-            return launch::launch(stream, task, &plan, None, operands);
-        }
-        match catalogue::find(catalogue::kernels(task.machine, task.dtype, task.precision), config) {
+        match imposed_plan(task, best, config) {
             None => textbook(config, operands),
             // With nothing to sum, all variants do the same.
             Some(_) if task.k == 0 => textbook(&textbook::config(), operands),
-            Some(kernel) => {
-                let [m, n, k] = task.sizes();
-                let refusal = || {
-                    Error::Unsupported(format!("`{config}` cannot multiply {m}×{k} by {k}×{n}: take another variant"))
-                };
-                launch::launch(
-                    stream,
-                    task,
-                    &Plan::best(task, Some(kernel)).ok_or_else(refusal)?,
-                    config.grid,
-                    operands,
-                )
-            }
+            Some(plan) => launch::launch(stream, task, &plan?, config.grid, operands),
         }
     })
+}
+
+/// The plan for the kernel that `config` names, if it is one of the planner's. `best` is that for any kernel.
+fn imposed_plan(task: &Task, best: Option<Plan>, config: &Config) -> Option<Result<Plan>> {
+    if let Some(plan) = best.filter(|plan| plan.kernel.config == *config) {
+        return Some(Ok(plan));
+    }
+    let (kernel, [m, n, k]) = (catalogue::find(catalogue::kernels(task.machine, task.dtype, task.precision), config)?, task.sizes());
+    let refusal = || Error::Unsupported(format!("`{config}` cannot multiply {m}×{k} by {k}×{n}: take another variant"));
+    Some((k > 0).then(|| Plan::best(task, Some(kernel))).flatten().ok_or_else(refusal))
 }
 
 /// `task` as the textbook kernels take it.

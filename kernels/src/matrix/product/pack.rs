@@ -1,9 +1,9 @@
 //! Copying operands to rows that the copy engine can read. This is O(n²) work before the product's O(n³).
 
-use super::Divisor;
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::thread;
+use warpsmith_device::product::Divisor;
 use warpsmith_device::{grid, kernel, pack};
 
 /// The threads in a block.

@@ -1,12 +1,12 @@
 //! The product on the CUDA cores, with a tile of C in each thread's registers.
 
-use super::sink::{Epilogue, Sink};
-use super::{Plain, Product, Side};
+use super::{Blend, Plain};
 use crate::matrix::matmul::Factor;
 use crate::matrix::matmul::registers::{MOST, Panel, QUAD, TILINGS, Tiling, first_of, multiply, spread};
 use core::array::from_fn;
 use cuda_std::shared::dynamic_shared_mem;
 use half::{bf16, f16};
+use warpsmith_device::product::{Product, Side, Sink};
 use warpsmith_device::tensor::rank;
 use warpsmith_device::{block, grid, kernel, pack, unroll, warp};
 
@@ -35,19 +35,19 @@ pub const fn resident(tiling: Tiling) -> u32 {
     min_blocks = resident(TILINGS[TILING]),
 )]
 pub unsafe fn product_registers<T: Factor, const TILING: usize>(
-    a: *const u8,
-    b: *const u8,
     c: *mut u8,
     parts: *mut u8,
     #[grid_constant] product: &Product,
+    a: *const u8,
+    b: *const u8,
 ) {
     // SAFETY: the caller keeps the same rules.
-    unsafe { run::<T, TILING>([a, b], &Sink::blending(product, c, parts)) }
+    unsafe { run::<T, TILING>([a, b], &Blend::new(product, c, parts)) }
 }
 
 #[inline(always)]
-unsafe fn run<T: Factor, const TILING: usize>([a, b]: [*const u8; 2], sink: &Sink<Plain<T>, impl Epilogue<T::Total>>) {
-    let (tiling, product) = (const { TILINGS[TILING] }, sink.product);
+unsafe fn run<T: Factor, const TILING: usize>([a, b]: [*const u8; 2], sink: &Blend<Plain<T>>) {
+    let (tiling, product) = (const { TILINGS[TILING] }, sink.product());
     for job in product.deal.jobs(1) {
         unroll(1);
         // SAFETY: no job touches global memory before this, and the kernel takes no slice.
@@ -85,7 +85,7 @@ unsafe fn run<T: Factor, const TILING: usize>([a, b]: [*const u8; 2], sink: &Sin
             if job.part.is_none() {
                 let corner = [job.corner[0] + top - within[0], job.corner[1] + left - within[1]];
                 warp::sync();
-                let window = sink.window(job.batch, corner);
+                let window = product.window(job.batch, corner);
                 // SAFETY: the warp has staged the whole piece, which no other warp has.
                 unsafe { sink.drain_stored::<{ PIECE[0] }, { PIECE[1] }, 32>((staging, PITCH), window) };
                 warp::sync();

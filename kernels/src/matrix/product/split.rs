@@ -4,17 +4,15 @@
 //! greatest element is near 2¹⁴, and the parts of its small elements are then off by at most 2⁻³⁹ of that greatest. If
 //! the geometric mean of every line is within 2⁷ of its greatest, the errors of a sum add up to less than 2⁻²³ of the
 //! sum of its terms' sizes. Otherwise the whole product takes tf32 parts. The device decides, so the host never waits.
-//!
-//! The ranges in memory are a word that is 0 for `f16`, and then the scale of each line of `a` and of `b`.
 
-use super::{Product, Side, left_of};
 use crate::matrix::tensor::pack::{SQUARE, SQUARE_BLOCK_ROWS, turn, x, y};
 use core::array::from_fn;
 use core::sync::atomic::{AtomicU32, Ordering};
 use cuda_std::thread;
 use warpsmith_device::grid::{self, Stride};
+use warpsmith_device::product::{Ranges, Side, left_of};
 use warpsmith_device::tensor::format::{F16, Split};
-use warpsmith_device::tensor::{Format, Square, afresh, lane};
+use warpsmith_device::tensor::{Format, afresh};
 use warpsmith_device::{block, kernel, shared, unroll};
 
 /// The side of [`matmul_range`]'s block, and the lines that it measures.
@@ -29,35 +27,6 @@ const TOP: u32 = 14;
 const MOST_SHORTFALL: u64 = 7;
 /// The exponents of a line's greatest element for which two scales multiply without overflow.
 const SCALABLE: core::ops::RangeInclusive<u32> = BIAS - 40..=BIAS + 40;
-
-/// The scales of a product that is split into `f16`.
-#[derive(Clone, Copy)]
-pub(super) struct Ranges(*const f32);
-
-impl Ranges {
-    /// `None` unless this is such a product.
-    #[inline(always)]
-    pub unsafe fn read<F: Format>(ranges: *const u32) -> Option<Self> {
-        // SAFETY: the caller vouches for the ranges.
-        unsafe { (F::SUMS_OUTSIDE && *ranges == 0).then(|| Self(ranges.add(1).cast())) }
-    }
-
-    /// Undoes the scaling in a warp's `squares`, which lie side by side from `corner`. The product is not swapped.
-    #[inline(always)]
-    pub unsafe fn unscale(self, squares: &mut [Square<f32>], product: &Product, batch: usize, corner: [usize; 2]) {
-        let Product { a, b, batches, .. } = product;
-        let scale = |first: usize, side: &Side, line: usize| {
-            // SAFETY: the caller vouches for the scales, and a line beyond the last takes the last one's.
-            unsafe { *self.0.add(first + batch * side.lines + line.min(side.lines - 1)) }
-        };
-        let rows = [0, 8].map(|row| scale(0, a, corner[0] + lane() as usize / 4 + row));
-        for (index, sums) in squares.as_flattened_mut().as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            let column = corner[1] + 8 * index + lane() as usize % 4 * 2;
-            let columns = [0, 1].map(|i| scale(batches * a.lines, b, column + i));
-            *sums = from_fn(|i| sums[i] * (rows[i / 2] * columns[i % 2]));
-        }
-    }
-}
 
 /// Finds the scales of an operand's lines, which are `k` long and go in `ranges` from line number `first`. Sets the
 /// first word if any line cannot take `f16`.

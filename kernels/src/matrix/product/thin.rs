@@ -3,12 +3,12 @@
 //! The host fits the tile to the shape: it may hold many whole products of a batch, and its threads may share out K.
 //! An element is used too few times to repay staging it, so threads read straight through the cache.
 
-use super::sink::{Epilogue, Sink, Window};
-use super::{Arithmetic, Plain, Product, Side, left_of};
+use super::{Arithmetic, Blend, Plain};
 use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::shared::dynamic_shared_mem;
 use half::{bf16, f16};
+use warpsmith_device::product::{Product, Side, Sink, Window, left_of};
 use warpsmith_device::tensor::{afresh, multiply_high, rank};
 use warpsmith_device::{Number, block, grid, kernel, unroll};
 
@@ -80,14 +80,14 @@ pub const fn resident<A: Arithmetic>(columns: usize) -> u32 {
     max_threads = THREADS, min_blocks = resident::<A>(COLUMNS),
 )]
 pub unsafe fn product_thin<A: Arithmetic, const COLUMNS: usize>(
-    a: *const u8,
-    b: *const u8,
     c: *mut u8,
     parts: *mut u8,
     #[grid_constant] product: &Product,
+    a: *const u8,
+    b: *const u8,
     #[grid_constant] cut: &Cut,
 ) {
-    let sink = &Sink::blending(product, c, parts);
+    let sink = &Blend::new(product, c, parts);
     // SAFETY: the caller keeps the same rules.
     unsafe { if COLUMNS == 1 { run::<A, 1, 4>([a, b], sink, cut) } else { run::<A, COLUMNS, 2>([a, b], sink, cut) } }
 }
@@ -96,10 +96,10 @@ pub unsafe fn product_thin<A: Arithmetic, const COLUMNS: usize>(
 #[inline(always)]
 unsafe fn run<A: Arithmetic, const COLUMNS: usize, const AHEAD: usize>(
     [a, b]: [*const u8; 2],
-    sink: &Sink<A, impl Epilogue<A::Total>>,
+    sink: &Blend<A>,
     cut: &Cut,
 ) {
-    let (product, shared) = (sink.product, dynamic_shared_mem::<u8>().cast::<A::Total>());
+    let (product, shared) = (sink.product(), dynamic_shared_mem::<u8>().cast::<A::Total>());
     for job in product.deal.jobs(1) {
         unroll(1);
         let (batch, [top, left], tile) = (job.batch * cut.products.threads as usize, job.corner, product.deal.tile);
@@ -146,7 +146,7 @@ unsafe fn run<A: Arithmetic, const COLUMNS: usize, const AHEAD: usize>(
             }
         }
         block::sync();
-        let (shape, window) = ([len, product.as_stored([height, width])[1]], sink.window(batch, job.corner));
+        let (shape, window) = ([len, product.as_stored([height, width])[1]], product.window(batch, job.corner));
         // SAFETY: the planes are full, and the tile is this job's.
         unsafe { finish(sink, (shared, cut.slices.threads), shape, (window, job.part)) };
     }
@@ -188,18 +188,18 @@ impl<A: Arithmetic, const N: usize> Lines<A, N> {
 /// the rows are.
 #[inline(always)]
 unsafe fn finish<A: Arithmetic>(
-    sink: &Sink<A, impl Epilogue<A::Total>>,
+    sink: &Blend<A>,
     (first_plane, planes): (*mut A::Total, u32),
     [len, width]: [u32; 2],
     (window, part): (Window, Option<u32>),
 ) {
-    let is_plain = planes == 1 && part.is_none() && !sink.epilogue.reads_c();
-    if is_plain && width as usize == sink.product.c_stride {
+    let is_plain = planes == 1 && part.is_none() && !sink.reads_c();
+    if is_plain && width as usize == sink.product().c_stride {
         // SAFETY: each sum in the plane is one thread's, and so is its place in C.
-        each::<4>([len, width], |index, place| unsafe { sink.put_at(window, (place, index), *first_plane.add(index)) });
+        each::<4>([len, width], |index, _| unsafe { sink.put_at(window, index, *first_plane.add(index)) });
     } else if is_plain {
         // SAFETY: as above.
-        each::<4>([len, width], |index, place| unsafe { sink.put(window, place, *first_plane.add(index)) });
+        each::<4>([len, width], |index, place| unsafe { sink.put(window, place, &[*first_plane.add(index)]) });
     } else {
         each::<1>([len, width], |index, place @ [row, column]| {
             let mut total = A::Total::ZERO;
@@ -212,7 +212,7 @@ unsafe fn finish<A: Arithmetic>(
                 // SAFETY: the place in the part is this thread's.
                 Some((start, pitch)) => unsafe { *start.add((row * pitch + column) as usize) = total },
                 // SAFETY: and so is the place in C.
-                None => unsafe { sink.put(window, place, total) },
+                None => unsafe { sink.put(window, place, &[total]) },
             }
         });
     }

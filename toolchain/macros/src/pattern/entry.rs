@@ -32,7 +32,15 @@ pub fn kernel(
             #[grid_constant] __strides: &[[isize; ::warpsmith_device::array::MAX_AXES]; #count],
         }
     };
+    let (mut options, this) = (options.clone(), quote!(#name #named));
     let (plan, passed) = match form {
+        _ if let Some(way) = form.strip_prefix("epilogue_") => {
+            let (settings, plan, call) = fused(way, &this);
+            options = quote!(#settings, #options);
+            let product = quote!(&::warpsmith_device::product::Product);
+            let steps = quote!(#[grid_constant] __steps: &[__fused::Steps; #count]);
+            (quote!(#steps, __parts: *mut u8, #[grid_constant] __product: #product, #plan), call)
+        }
         "map_direct" => (direct(quote!(Direct)), quote!(__plan, __strides)),
         "map_tiles" => (tiles, quote!(__plan, __images)),
         "reduce_direct" | "reduce_tiles" => (
@@ -46,21 +54,23 @@ pub fn kernel(
             (quote!(#plan __totals: *mut #total), quote!((__plan, __strides), __totals))
         }
     };
-    // The compiler may read a table at any time, so only a kernel that has none can start early.
-    let wait = tables
-        .clone()
-        .next()
-        .is_none()
-        .then(|| quote!(unsafe { ::warpsmith_device::grid::wait_for_earlier_kernels() };));
-    let (entry, form) = (entry(name, form), format_ident!("{form}"));
+    let (entry, uniform_values) = (entry(name, form), quote!((#(#values,)*)));
+    let (origin_values, early) = (quote!([#(#origins as *mut u8),*]), tables.clone().next().is_none());
+    let call = if form.starts_with("epilogue") {
+        let given = quote!(uniform: #uniform_values, origins: #origin_values);
+        quote!(__fused::Fused::<#this, #count> { #given, steps: __steps, product: __product, parts: __parts }.#passed)
+    } else {
+        // The compiler may read a table at any time, so only a kernel that has none can start early.
+        let (wait, form) = (early.then(|| quote!(::warpsmith_device::grid::wait_for_earlier_kernels();)), format_ident!("{form}"));
+        quote!(#wait __pattern::#form::<#this, #count>(#uniform_values, #origin_values, #passed))
+    };
     let source = quote! {
         unsafe fn #entry #generics (#(#values: #value_types,)* #(#origins: #origin_types,)* #plan) #bounds {
-            #wait
             #(let #tables = unsafe { __pattern::table(#tables) };)*
-            unsafe { __pattern::#form::<#name #named, #count>((#(#values,)*), [#(#origins as *mut u8),*], #passed) }
+            unsafe { #call }
         }
     };
-    let mut kernel = Kernel { path: crate::path(name), is_pattern: true, ..Kernel::parse(options.clone(), source)? };
+    let mut kernel = Kernel { path: crate::path(name), is_pattern: true, ..Kernel::parse(options, source)? };
 
     let labels = uniform.iter().map(|it| parameters::label(&it.1)).chain(operands.iter().map(|it| it.label.clone()));
     for (parameter, label) in kernel.parameters.iter_mut().zip(labels.chain(std::iter::repeat("total".into()))) {
@@ -75,6 +85,24 @@ pub fn kernel(
     let layout = &plan.layout;
     (plan.label, plan.layout) = ("plan".into(), quote!(__layout::Layout { form: "plan", ..#layout }));
     Ok(kernel)
+}
+
+/// The options of one of an epilogue's kernels, its last parameters, and its call.
+fn fused(way: &str, this: &TokenStream) -> (TokenStream, TokenStream, TokenStream) {
+    let product = quote!(::warpsmith_device::product);
+    match ["wide", "middle", "narrow"].iter().position(|it| *it == way) {
+        Some(width) => (
+            quote!(arch = "sm_90a", max_threads = __fused::hopper_threads::<#this>(#width), min_blocks = 1),
+            quote!(#[grid_constant] __maps: &#product::hopper::Maps, #[grid_constant] __ring: &#product::hopper::Ring),
+            quote!(hopper::<{ __fused::WIDTHS[#width] }>(__maps, __ring)),
+        ),
+        None if way == "ampere" => {
+            let tiling = quote!(__fused::ampere_tiling::<#this>());
+            let options = quote!(arch = "sm_80", max_threads = #tiling.threads(), min_blocks = #tiling.resident);
+            (options, quote!(__a: *const u8, __b: *const u8), quote!(ampere(__a, __b)))
+        }
+        None => (quote!(max_threads = #product::join::THREADS), quote!(__columns: #product::Divisor), quote!(join(__columns))),
+    }
 }
 
 /// With the crate's name in it, so that a safe call cannot find another crate's kernel in the wrong `Program`.

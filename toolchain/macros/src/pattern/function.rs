@@ -1,4 +1,4 @@
-//! Reading what is written inside `map!`, `reduce!`, `scan!` and `select!`.
+//! Reading what is written inside a pattern's macro.
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
@@ -36,6 +36,8 @@ pub enum Kind {
     Coordinates(usize),
     /// The first array's element before this one.
     Previous,
+    /// An element of the product of two matrices of this type, or two neighbours.
+    Sum(Box<Type>),
     Table,
     Scalar,
 }
@@ -98,8 +100,11 @@ fn take_mark(attributes: &mut Vec<Attribute>, mark: &str) -> bool {
 }
 
 impl Kind {
-    /// Also removes an `#[index]` or a `#[previous]` mark.
+    /// Also removes an `#[index]`, a `#[previous]` or a `#[sum(T)]` mark.
     fn take(parameter: &mut PatType, is_scalar: bool) -> syn::Result<Self> {
+        if let Some(mark) = parameter.attrs.extract_if(.., |attribute| attribute.path().is_ident("sum")).last() {
+            return Ok(Self::Sum(mark.parse_args()?));
+        }
         let [is_index, is_previous] = ["index", "previous"].map(|mark| take_mark(&mut parameter.attrs, mark));
         match crate::parameters::ungrouped(&parameter.ty) {
             _ if is_previous => Ok(Self::Previous),

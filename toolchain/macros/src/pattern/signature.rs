@@ -53,6 +53,10 @@ impl<'a> Signature<'a> {
                     quote!([#(#each),*])
                 }
                 Kind::Previous => quote!(__previous.map(|__values| __values.0)),
+                Kind::Sum(factor) => {
+                    this.call.extend([quote!(__pattern::Left<#factor>), quote!(__pattern::In<#factor>)]);
+                    quote!(__total)
+                }
                 Kind::Table | Kind::Scalar => {
                     let (written, place) = (parameters::made_static(written), syn::Index::from(this.uniform.len()));
                     this.call.push(quote!(#written));

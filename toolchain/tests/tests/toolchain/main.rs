@@ -16,6 +16,7 @@ mod ordered;
 mod own_tuning;
 mod parameters;
 mod patterns;
+mod products;
 mod project;
 mod rows;
 mod safe;

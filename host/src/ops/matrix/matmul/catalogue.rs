@@ -1,36 +1,40 @@
 //! The compiled kernels, and which of them can serve a product.
 
 use super::Precision;
+use super::stack::{E4M3_PAIRS, I8_PAIRS};
 use super::task::Machine;
 use crate::op::DType;
 use crate::{Capability, Config};
 use half::{bf16, f16};
 use std::sync::LazyLock;
 use warpsmith_device::Kernel as Handle;
-use warpsmith_device::tensor::format::{Bf16, F16, F64, Split, Tf32, Widened};
-use warpsmith_device::tensor::{Format, TensorMap, wgmma};
+use warpsmith_device::product::{Divisor, Product, ampere, fused, hopper};
+use warpsmith_device::tensor::format::{Bf16, E4m3, F16, F64, I8, Split, Tf32, Widened};
+use warpsmith_device::tensor::{Format, LINE_BYTES, wgmma};
 use warpsmith_kernels::matrix::matmul::Factor;
 use warpsmith_kernels::matrix::matmul::registers::TILINGS;
-use warpsmith_kernels::matrix::product::ampere::{self, product_ampere, product_double};
-use warpsmith_kernels::matrix::product::hopper::{self, Ring, product_hopper};
-use warpsmith_kernels::matrix::product::join::matmul_join_parts;
 use warpsmith_kernels::matrix::product::registers::{self, product_registers};
-use warpsmith_kernels::matrix::product::thin::{self, Cut, product_thin};
-use warpsmith_kernels::matrix::product::{Arithmetic, Divisor, Plain, Product, split};
+use warpsmith_kernels::matrix::product::thin::{self, product_thin};
+use warpsmith_kernels::matrix::product::{
+    Arithmetic, Plain, matmul_join_parts, product_ampere, product_double, product_hopper, split,
+};
 
-type From = *const u8;
-type To = *mut u8;
-type Mapped = Handle<(TensorMap, TensorMap, TensorMap, TensorMap, TensorMap, To, To, Product, Ring, *const u32)>;
-type Tiled = Handle<(From, From, To, To, Product)>;
-
-/// A kernel's handle, with what its family needs to know for a launch.
+/// A kind of kernel, with what it needs to know for a launch.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Family {
-    Hopper(Mapped),
-    Ampere(Tiled, ampere::Tiling),
+    Hopper,
+    Ampere(ampere::Tiling),
     /// With its bytes of shared memory.
-    Registers(Tiled, u32),
-    Thin(Handle<(From, From, To, To, Product, Cut)>),
+    Registers(u32),
+    Thin,
+}
+
+/// Which of an epilogue's own kernels has the same main loop.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Twin {
+    /// With its place among the widths.
+    Hopper(usize),
+    Ampere,
 }
 
 /// One variant of matmul.
@@ -38,6 +42,9 @@ pub(super) enum Family {
 pub(super) struct Kernel {
     pub config: Config,
     pub family: Family,
+    /// The 8-bit formats have none compiled, but only twins.
+    pub handle: Handle<()>,
+    pub twin: Option<Twin>,
     /// A block's lines of the left and of the right factor. For a thin kernel, a thread's.
     pub tile: [u32; 2],
     /// The elements along K in a step.
@@ -51,11 +58,13 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    fn new<A: Arithmetic>(name: &str, family: Family, [rows, columns, depth]: [u32; 3], threads: u32) -> Self {
+    fn new<A: Arithmetic>(name: &str, (family, handle): (Family, Handle<()>), [rows, columns, depth]: [u32; 3], threads: u32) -> Self {
         let name: &str = format!("{name}-{rows}x{columns}").leak();
         Self {
             config: Config::new(name, threads),
             family,
+            handle,
+            twin: None,
             tile: [rows, columns],
             depth,
             resident: 1,
@@ -67,12 +76,13 @@ impl Kernel {
     }
 
     fn hopper<F: Format, const SQUARES: usize>(groups: u32) -> Self {
-        let depth = if F::SUMS_OUTSIDE { split::STEP as u32 } else { F::LINE };
+        let depth = if F::IS_SPLIT { split::STEP as u32 } else { F::LINE.min(LINE_BYTES / 2) };
         let (family, tile) =
-            (Family::Hopper(product_hopper::<F, SQUARES>()), [64 * groups, 16 * SQUARES as u32, depth]);
+            ((Family::Hopper, product_hopper::<F, SQUARES>().untyped()), [64 * groups, 16 * SQUARES as u32, depth]);
         let kernel = Self::new::<F>("hopper", family, tile, (1 + groups) * wgmma::THREADS);
         Self {
             resident: hopper::resident_threads::<F>(SQUARES) / kernel.config.block.x,
+            twin: fused::WIDTHS.iter().position(|&it| it == SQUARES && size_of::<F::Element>() <= 2).map(Twin::Hopper),
             needs: Capability::SM_90,
             ..kernel
         }
@@ -80,15 +90,16 @@ impl Kernel {
 
     fn ampere<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32>() -> Self {
         let tiling = ampere::Tiling::of::<F, ROWS, COLUMNS, DEPTH>();
-        let (family, depth) = (Family::Ampere(product_ampere::<F, ROWS, COLUMNS, DEPTH>(), tiling), DEPTH);
+        let (family, depth) = ((Family::Ampere(tiling), product_ampere::<F, ROWS, COLUMNS, DEPTH>().untyped()), DEPTH);
         let depth = if F::SUMS_OUTSIDE { depth / 2 } else { depth };
         let kernel = Self::new::<F>("ampere", family, [ROWS, COLUMNS, depth], tiling.threads());
-        Self { resident: tiling.resident, needs: Capability::SM_80, ..kernel }
+        let twin = ([ROWS, COLUMNS, DEPTH] == fused::TILE && size_of::<F::Element>() <= 2).then_some(Twin::Ampere);
+        Self { resident: tiling.resident, twin, needs: Capability::SM_80, ..kernel }
     }
 
     fn double<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32>() -> Self {
         let tiling = ampere::Tiling::of::<F, ROWS, COLUMNS, DEPTH>();
-        let family = Family::Ampere(product_double::<F, ROWS, COLUMNS, DEPTH>(), tiling);
+        let family = (Family::Ampere(tiling), product_double::<F, ROWS, COLUMNS, DEPTH>().untyped());
         let kernel = Self::new::<F>("double", family, [ROWS, COLUMNS, DEPTH], tiling.threads());
         Self { resident: tiling.resident, needs: Capability::SM_90, ..kernel }
     }
@@ -96,7 +107,7 @@ impl Kernel {
     fn registers<T: Factor, const TILING: usize>() -> Self {
         let tiling = TILINGS[TILING];
         let shared = (registers::shared_totals(tiling) * size_of::<T::Total>()) as u32;
-        let family = Family::Registers(product_registers::<T, TILING>(), shared);
+        let family = (Family::Registers(shared), product_registers::<T, TILING>().untyped());
         let tile = [tiling.block[0], tiling.block[1], tiling.depth].map(|size| size as u32);
         let kernel = Self::new::<Plain<T>>("registers", family, tile, tiling.threads() as u32);
         let config = kernel.config.with_items((tiling.thread[0] * tiling.thread[1]) as u32);
@@ -105,7 +116,7 @@ impl Kernel {
 
     fn thin<T: Factor, const COLUMNS: usize>() -> Self {
         let (family, tile) =
-            (Family::Thin(product_thin::<Plain<T>, COLUMNS>()), [thin::SIDE as u32, COLUMNS as u32, 0]);
+            ((Family::Thin, product_thin::<Plain<T>, COLUMNS>().untyped()), [thin::SIDE as u32, COLUMNS as u32, 0]);
         Self {
             resident: thin::resident::<Plain<T>>(COLUMNS),
             ..Self::new::<Plain<T>>("thin", family, tile, thin::THREADS)
@@ -113,7 +124,7 @@ impl Kernel {
     }
 
     /// The kernel that adds up its parts.
-    pub fn join(&self) -> Handle<(To, To, Product, Divisor)> {
+    pub fn join(&self) -> Handle<(*mut u8, *mut u8, Product, Divisor)> {
         match self.dtype {
             DType::Bf16 => matmul_join_parts::<Plain<bf16>>(),
             DType::F16 => matmul_join_parts::<Plain<f16>>(),
@@ -192,6 +203,11 @@ static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
         ampere F64 [(64, 64, 16)];
         registers f64 [(0)];
         thin f64 [(4), (1)];
+    }
+    kernels! { all, E4M3_PAIRS, Full: hopper E4m3 [(16; 2), (8; 2), (4; 2), (16; 1), (8; 1), (4; 1)]; }
+    kernels! { all, I8_PAIRS, Full:
+        hopper I8 [(16; 2), (8; 2), (4; 2), (16; 1), (8; 1), (4; 1)];
+        ampere I8 [(128, 128, 32)];
     }
     kernels! { all, DType::U32, Full: registers u32 [(0)]; thin u32 [(4), (1)]; }
     kernels! { all, DType::I64, Full: registers i64 [(0)]; thin i64 [(4), (1)]; }

@@ -43,20 +43,20 @@ impl Rates {
         let kernel = plan.kernel;
         let kind = (kernel.family, kernel.dtype.bytes(), kernel.sum_bytes);
         let [multiply, line, load, narrow, step, job, store, latency, fill] = match kind {
-            (Family::Hopper(_), ..) if kernel.precision == Precision::Split
+            (Family::Hopper, ..) if kernel.precision == Precision::Split
                                        => [ 617.0,  3.39,  70.9,   0.0,  60.0,  300.0,  2.81,  248.0, 19_500.0],
-            (Family::Hopper(_), 2, _)  => [2310.0, 0.819,  53.7,   0.0, 129.0,  346.0,  10.1,  270.0,   413.0],
-            (Family::Hopper(_), 4, _)  => [1280.0,  3.25,  52.3,   0.0,  60.9,  221.0,  4.95,  202.0,  1140.0],
-            (Family::Hopper(_), ..)    => [ 150.0,  8.97,  41.4,   0.0,  60.0,  325.0,  4.39,  118.0,   975.0],
+            (Family::Hopper, 2, _)     => [2310.0, 0.819,  53.7,   0.0, 129.0,  346.0,  10.1,  270.0,   413.0],
+            (Family::Hopper, 4, _)     => [1280.0,  3.25,  52.3,   0.0,  60.9,  221.0,  4.95,  202.0,  1140.0],
+            (Family::Hopper, ..)       => [ 150.0,  8.97,  41.4,   0.0,  60.0,  325.0,  4.39,  118.0,   975.0],
             (Family::Ampere(..), 2, _) => [2710.0,  4.64,  82.6,  1.08, 109.0,  492.0,  7.03,  138.0,  2050.0],
             (Family::Ampere(..), 4, 4) => [1280.0,  4.04,  47.0, 0.751,  62.6,  398.0,  10.5,  342.0,  2370.0],
             (Family::Ampere(..), 4, _) => [ 269.0,  19.8, 105.0,  1.05,  14.9,  483.0,  7.15,  314.0,  2730.0],
             (Family::Ampere(..), ..)   => [ 365.0,  2.47, 496.0, 0.303, 422.0,  374.0,  18.5,  176.0,   932.0],
             (Family::Registers(..), ..)
                                        => [ 191.0,  29.7, 134.0, 0.262,  8.18,  409.0,  2.89,  114.0,   273.0],
-            (Family::Thin(_), ..) if kernel.tile[1] == 1
+            (Family::Thin, ..) if kernel.tile[1] == 1
                                        => [  14.0,   0.0,  1.73,   0.0,   0.0,  432.0,   2.8,  762.0,  1010.0],
-            (Family::Thin(_), ..)      => [  48.0,   0.0,  2.82,   0.0,   0.0, 1570.0,  23.7,  962.0,  1680.0],
+            (Family::Thin, ..)         => [  48.0,   0.0,  2.82,   0.0,   0.0, 1570.0,  23.7,  962.0,  1680.0],
         };
         Self { multiply, line, load, narrow, step, job, store, latency, fill }
     }
@@ -169,7 +169,9 @@ pub(super) fn cycles(task: &Task, plan: &Plan) -> f64 {
     let pack =
         PACK * f64::from(plan.packing_launches()) + passes * packed * (1.0 / PACK_BYTES + PACK_MISSES * per_byte);
     let join = if deal.cut > 0 { JOIN + JOIN_MISSES * missed + parts / JOIN_BYTES } else { 0.0 };
-    start + pack + product + join
+    let rounds = if plan.round == 0 { 0.0 } else { f64::from(deal.whole.div_ceil(plan.round)) };
+    let sums = tiles * f64::from(deal.tile[0] * deal.tile[1] * plan.kernel.sum_bytes);
+    start + pack + product + join + rounds * (start + JOIN) + rounds.min(1.0) * (2.0 * sums / JOIN_BYTES - start)
 }
 
 /// The busiest multiprocessor's work, and the waits of the block that lives longest.
@@ -178,7 +180,7 @@ fn in_blocks(task: &Task, plan: &Plan, operands: &[Traffic; 2], missed: f64) -> 
     let (busiest, longest) = (Load::among((slots / plan.resident).max(1), plan), Load::among(slots, plan));
     let [rows, columns] = plan.block_tile().map(f64::from);
     let slowdown = match (kernel.family, kernel.precision) {
-        (Family::Hopper(_), Precision::Split) if !plan.halves => SPLIT_IN_TF32,
+        (Family::Hopper, Precision::Split) if !plan.halves => SPLIT_IN_TF32,
         (Family::Ampere(..), Precision::Split) => 3.0,
         // Only Hopper has the larger `f64` instruction.
         (Family::Ampere(..), _) if kernel.sum_bytes == 8 && !kernel.is_hoppers() => {

@@ -1,5 +1,7 @@
 //! Matmul's variants, reference and tolerance. A size is M×N×K.
 
+pub(crate) mod fused;
+
 use super::task::Machine;
 use super::{Factor, Gemm, Precision, catalogue, textbook};
 use crate::op::sums::{sum_and_squares, sum_tolerance};

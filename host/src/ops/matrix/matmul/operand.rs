@@ -12,7 +12,7 @@ use warpsmith_device::tensor::format::{F16, F64, Tf32};
 use warpsmith_device::tensor::{self, Format, LINE_BYTES};
 use warpsmith_kernels::matrix::product::pack::{self, matmul_pack_rows};
 use warpsmith_kernels::matrix::product::split::{self, RANGE_SIDE, matmul_range, matmul_split};
-use warpsmith_kernels::matrix::product::{Divisor, Side};
+use warpsmith_device::product::{Divisor, Side};
 use warpsmith_kernels::matrix::tensor::Batch;
 use warpsmith_kernels::matrix::tensor::pack::{SQUARE, SQUARE_BLOCK_ROWS, matmul_pack_along_k};
 
@@ -52,7 +52,8 @@ impl<'a> Operand<'a> {
         }
     }
 
-    fn map_as<F: Format>(
+    /// The same as a format's, with so many of its `words` for each element.
+    pub fn map_as<F: Format>(
         &self,
         stream: &Stream,
         count: usize,

@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
 use warpsmith_device::tensor::{LINE_BYTES, Pipeline};
-use warpsmith_kernels::matrix::product::Deal;
-use warpsmith_kernels::matrix::product::hopper::{PRODUCERS, Ring};
+use warpsmith_device::product::Deal;
+use warpsmith_device::product::hopper::{PRODUCERS, Ring};
 use warpsmith_kernels::matrix::product::thin::Cut;
 
 /// The most memory for the parts of cut tiles.
@@ -57,6 +57,10 @@ pub(super) struct Plan {
     /// The elements along K in a step.
     pub depth: u32,
     pub deal: Deal,
+    /// Whether the kernel is an epilogue's twin. If a task has an epilogue and this is not, every tile goes by way of parts.
+    pub is_fused: bool,
+    /// Unless 0, the deal's whole tiles are launched so many at a time, each as a part.
+    pub round: u32,
     /// The blocks in a cluster.
     pub cluster: u32,
     /// The blocks that a multiprocessor holds at once.
@@ -96,6 +100,7 @@ impl Plan {
         };
         for kernel in catalogue::kernels(task.machine, task.dtype, task.precision).filter(suits) {
             let is_split = kernel.precision == Precision::Split;
+            let is_fused = kernel.twin.is_some() && task.fusion.is_some_and(|fusion| fusion.has_twins);
             let draft = Draft {
                 task,
                 plan: Self {
@@ -106,6 +111,8 @@ impl Plan {
                     settings: Settings::None,
                     depth: kernel.depth,
                     deal: bytemuck::Zeroable::zeroed(),
+                    is_fused,
+                    round: 0,
                     cluster: 1,
                     resident: kernel.resident,
                     shared: 0,
@@ -117,29 +124,24 @@ impl Plan {
             }
             // All but the thin kernel reckon the rows of C in 32 bits.
             let is_far = task.c_stride.saturating_mul(task.dtype.bytes()) > u32::MAX as usize;
-            if is_far && !matches!(kernel.family, Family::Thin(_)) {
+            // An epilogue's join takes `f32` sums.
+            if is_far && !matches!(kernel.family, Family::Thin) || task.fusion.is_some() && kernel.is_widened() {
                 continue;
             }
-            let orders: &[bool] = if is_split { &[false] } else { &[false, true] };
-            match kernel.family {
-                Family::Hopper(_) => orders.iter().for_each(|&swapped| draft.swapped(swapped).rings(visit)),
-                Family::Ampere(_, tiling) => {
-                    for &swapped in orders.iter().filter(|&&swapped| !swapped || kernel.tile[0] != kernel.tile[1]) {
-                        let shared = tiling.shared_bytes(task.k.div_ceil(kernel.depth as usize).min(LIMIT) as u32);
-                        draft.swapped(swapped).deals(kernel.tile, shared, visit);
-                    }
-                }
-                Family::Registers(_, shared) => draft.deals(kernel.tile, shared, visit),
-                Family::Thin(_) => {
-                    let Draft { plan, .. } =
-                        draft.swapped(kernel.tile[1] == 1 && task.sides[0].lines < task.sides[1].lines);
-                    for (cut, tile) in thin::cuts(plan.ordered(task.sides), task.k, kernel.tile) {
-                        let plan = Self { settings: Settings::Cut(cut), depth: cut.depth(), ..plan };
-                        Draft { task, plan }.deals(tile, cut.sums(tile) * kernel.sum_bytes, visit);
-                    }
-                }
+            draft.settings(visit);
+            if is_fused && kernel.handle.name().is_some() {
+                Draft { plan: Self { is_fused: false, ..draft.plan }, ..draft }.settings(visit);
             }
         }
+    }
+
+    /// The launches that make it up.
+    pub fn rounds(&self) -> impl Iterator<Item = Self> {
+        let (tiles, round) = (self.deal.whole, self.round);
+        (0..if round == 0 { 1 } else { tiles.div_ceil(round) }).map(move |index| match round {
+            0 => *self,
+            _ => Self { deal: self.deal.in_parts(index * round..tiles.min((index + 1) * round)), ..*self },
+        })
     }
 
     /// A pair that is given for A and B, as it applies to the kernel's left and right factors; and back.
@@ -156,7 +158,7 @@ impl Plan {
 
     /// The blocks to launch, though no more than `most` or one cluster.
     pub fn grid(&self, task: &Task, most: Option<u32>) -> u32 {
-        let pieces = self.deal.whole + self.deal.shares;
+        let pieces = self.deal.pieces();
         // Hopper's blocks stay, and overlap one job's loads with another's stores. The fewest that need no further wave
         // leave each the most bandwidth and power. The other kernels gain nothing by staying.
         let clusters = match self.settings {
@@ -208,6 +210,29 @@ impl Draft<'_> {
         Self { plan: Plan { swapped, ..self.plan }, ..self }
     }
 
+    /// Chooses the left factor, and whatever else the kernel's family leaves open.
+    fn settings(self, visit: &mut dyn FnMut(Plan)) {
+        let (Self { task, plan }, kernel) = (self, self.plan.kernel);
+        let orders: &[bool] = if kernel.precision == Precision::Split || plan.is_fused { &[false] } else { &[false, true] };
+        match kernel.family {
+            Family::Hopper => orders.iter().for_each(|&swapped| self.swapped(swapped).rings(visit)),
+            Family::Ampere(tiling) => {
+                for &swapped in orders.iter().filter(|&&swapped| !swapped || kernel.tile[0] != kernel.tile[1]) {
+                    let shared = tiling.shared_bytes(task.k.div_ceil(kernel.depth as usize).min(LIMIT) as u32);
+                    self.swapped(swapped).deals(kernel.tile, shared, visit);
+                }
+            }
+            Family::Registers(shared) => self.deals(kernel.tile, shared, visit),
+            Family::Thin => {
+                let Self { plan, .. } = self.swapped(kernel.tile[1] == 1 && task.sides[0].lines < task.sides[1].lines);
+                for (cut, tile) in thin::cuts(plan.ordered(task.sides), task.k, kernel.tile) {
+                    let plan = Plan { settings: Settings::Cut(cut), depth: cut.depth(), ..plan };
+                    Self { task, plan }.deals(tile, cut.sums(tile) * kernel.sum_bytes, visit);
+                }
+            }
+        }
+    }
+
     /// Chooses the packing, the cluster and the pipeline of a Hopper kernel.
     fn rings(self, visit: &mut dyn FnMut(Plan)) {
         let Self { task, mut plan } = self;
@@ -229,7 +254,11 @@ impl Draft<'_> {
         let [rows, width] = kernel.tile;
         let in_squares = size == 2 && !task.sides[right].is_k_major();
         let columns = if in_squares { width.next_multiple_of(LINE_BYTES / size) } else { width };
-        let boxes = u32::from(size == 2 && task.plain_c && (plan.swapped || width >= 64));
+        let fills_boxes = match task.fusion {
+            Some(fusion) => plan.is_fused && width >= 16 * fusion.squares_in_box,
+            None => size == 2 && (plan.swapped || width >= 64),
+        };
+        let boxes = u32::from(task.plain_c && fills_boxes);
         let halves: &[bool] = if kernel.precision == Precision::Split { &[true, false] } else { &[false] };
 
         for (sharers, resident) in [[1, 1], [1, 2], [2, 1], [2, 2]]
@@ -264,9 +293,20 @@ impl Draft<'_> {
         let (tiles, depth) = (tiles as u32, depth as u32);
         let resident = plan.resident.min(machine.shared_per_multiprocessor / (shared + RESERVED_BYTES)).max(1);
         let whole = Plan { deal: Deal::new(tile, counts.map(|count| count as u32), depth), shared, resident, ..plan };
-        visit(whole);
-
         let (slots, mut tried) = (whole.slots(task), Vec::new());
+        if task.fusion.is_some_and(|fusion| !plan.ordered(tile)[1].is_multiple_of(fusion.group)) {
+            return;
+        } else if task.fusion.is_none() || plan.is_fused {
+            visit(whole);
+        } else if together == 1 || task.batches == 1 {
+            // A round is whole waves if the memory for parts allows. The join's grid has a row for each tile.
+            let part_bytes = u64::from(2 * tile[0] * tile[1] * plan.kernel.sum_bytes);
+            let most = ((MOST_PARTS_BYTES / part_bytes) as u32).min(u16::MAX.into()).min((2 * LIMIT as u32 - 1) / depth);
+            visit(Plan { round: if most > slots { most / slots * slots } else { most }, ..whole });
+            if tiles >= slots {
+                return;
+            }
+        }
         let last = tiles % slots;
         if last == 0 || together > 1 || last as usize * depth as usize >= LIMIT {
             return;
@@ -296,6 +336,9 @@ impl fmt::Display for Plan {
         let (name, Deal { tile: [rows, columns], whole, cut, shares, .. }) = (&kernel.config.variant, deal);
         write!(f, "{name} swapped={swapped} packing={a:?},{b:?} halves={halves} tile={rows}x{columns}x{depth} ")?;
         write!(f, "whole={whole} cut={cut} shares={shares} span={} resident={resident}", deal.span())?;
+        if self.is_fused || self.round > 0 {
+            write!(f, " fused={} round={}", self.is_fused, self.round)?;
+        }
         match self.settings {
             Settings::Ring(Ring { sharers: [a, b], stages, boxes, .. }) => {
                 write!(f, " sharers={a}x{b} stages={stages} boxes={}", boxes != 0)
@@ -318,12 +361,12 @@ mod tests {
     use super::*;
     use crate::op::DType;
     use crate::{Capability, Device};
-    use warpsmith_kernels::matrix::product::Side;
+    use warpsmith_device::product::Side;
 
     fn task(machine: Machine, (dtype, precision): (DType, Precision), batches: usize, [m, n, k]: [usize; 3]) -> Task {
         let side = |lines, stride, k_major| Side { lines, batch: lines * k, stride, k_major };
         let (sides, aligned) = ([side(m, k, 1), side(n, n, 0)], [k, n].map(|len| len % 8 == 0));
-        Task { dtype, precision, sides, k, batches, c_stride: n, aligned, plain_c: aligned[1], machine }
+        Task { dtype, precision, sides, k, batches, c_stride: n, aligned, plain_c: aligned[1], machine, fusion: None }
     }
 
     #[test]

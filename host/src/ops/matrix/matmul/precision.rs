@@ -18,7 +18,7 @@ pub enum Precision {
 }
 
 impl Precision {
-    const ALL: [Self; 3] = [Self::Full, Self::Split, Self::Tf32];
+    pub(super) const ALL: [Self; 3] = [Self::Full, Self::Split, Self::Tf32];
 
     fn name(self) -> &'static str {
         self.op().strip_prefix("matmul-").unwrap_or("f32")

@@ -3,7 +3,7 @@
 use super::Precision;
 use crate::op::DType;
 use crate::{Capability, Device};
-use warpsmith_kernels::matrix::product::Side;
+use warpsmith_device::product::Side;
 
 /// A batch of products whose C is row-major and not empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +20,18 @@ pub(super) struct Task {
     /// Whether the rows of C start and end so, and its old values are not wanted.
     pub plain_c: bool,
     pub machine: Machine,
+    pub fusion: Option<Fusion>,
+}
+
+/// What the planner knows of an epilogue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Fusion {
+    /// The neighbouring sums that make one element.
+    pub group: u32,
+    /// The least width of a tile whose elements the copy engine can store.
+    pub squares_in_box: u32,
+    /// Whether its own main loops are for the task's type.
+    pub has_twins: bool,
 }
 
 impl Task {

@@ -1,7 +1,7 @@
 //! The two matmuls that every course teaches, as variants to compare with.
 
 use super::Factor;
-use super::launch::Operands;
+use super::launch::{Finish, Operands};
 use crate::op::{DType, Variant};
 use crate::ops::KERNELS;
 use crate::ops::matrix::blocks_2d;
@@ -24,8 +24,9 @@ pub(super) fn launch<T: Factor>(
     stream: &Stream,
     config: &Config,
     (shape, scales): (Shape, [T::Total; 2]),
-    Operands { a, b, c, .. }: &mut Operands<'_>,
+    Operands { a, b, finish }: &mut Operands<'_>,
 ) -> Result<()> {
+    let Finish::Blend { c, .. } = finish else { return Err(config.unsupported()) };
     let kernel = match (&*config.variant, config.block, config.items) {
         ("textbook", Dim3 { z: 1, .. }, 1) => matmul_textbook::<T>(),
         ("tiled", Dim3 { x: 8, y: 8, z: 1 }, 1) => matmul_tiled::<T, 8>(),

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use super::task::Task;
-use warpsmith_kernels::matrix::product::Side;
+use warpsmith_device::product::Side;
 use warpsmith_kernels::matrix::product::thin::{Axis, Cut, THREADS};
 
 /// A cut and its tile for each number of threads that could share out K, if a thread has `each` lines of the two

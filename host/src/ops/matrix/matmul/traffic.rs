@@ -3,7 +3,7 @@
 use super::operand::packed_stride;
 use super::plan::{Packing, Plan, Settings};
 use super::task::Task;
-use warpsmith_kernels::matrix::product::Side;
+use warpsmith_device::product::Side;
 
 /// The bytes in a line of the cache, and in a row of the copy engine's boxes.
 const LINE: usize = 128;

@@ -1,12 +1,9 @@
 //! Adding up the parts of the tiles that several blocks shared.
 
-use super::sink::{Epilogue, Sink};
-use super::{Arithmetic, Divisor, Plain, Product};
+use super::{Divisor, Sink};
+use crate::{Number, block, grid, shared, unroll};
 use core::array::from_fn;
 use cuda_std::thread;
-use half::{bf16, f16};
-use warpsmith_device::tensor::format::Widened;
-use warpsmith_device::{Number, block, grid, kernel, shared, unroll};
 
 /// The threads in a block.
 pub const THREADS: u32 = 256;
@@ -19,38 +16,26 @@ pub const ITEMS: usize = 4;
 /// A block's rows share out the parts, for a tile that has many. `columns` is the width of a tile of C.
 ///
 /// # Safety
-/// The block must have [`THREADS`] threads, and the grid's rows an item for each element of a tile. The pointers must
-/// hold C and the parts.
-#[kernel(
-    A in [Plain<f32>, Plain<f64>, Plain<bf16>, Plain<f16>, Plain<u32>, Plain<i64>, Widened],
-    max_threads = THREADS,
-)]
-pub unsafe fn matmul_join_parts<A: Arithmetic>(
-    c: *mut u8,
-    parts: *mut u8,
-    #[grid_constant] product: &Product,
-    columns: Divisor,
-) {
-    // SAFETY: the caller keeps the same rules.
-    unsafe { run::<A>(&Sink::blending(product, c, parts), columns) }
-}
-
+/// The block must have [`THREADS`] threads, and the grid's rows an item for each element of a tile. A tile's rows
+/// must be whole groups of sums.
 #[inline(always)]
-unsafe fn run<A: Arithmetic>(sink: &Sink<A, impl Epilogue<A::Total>>, columns: Divisor) {
-    let (deal, cut) = (&sink.product.deal, thread::block_idx_y());
+pub unsafe fn run<S: Sink>(sink: &S, columns: Divisor) {
+    let (product, cut) = (sink.product(), thread::block_idx_y());
+    let deal = &product.deal;
     let (x, y, across, down) =
         (thread::thread_idx_x(), thread::thread_idx_y(), thread::block_dim_x(), thread::block_dim_y());
     let ((batch, corner), parts) = (deal.place(deal.whole + cut), deal.parts_of(cut));
-    let (window, rows) = (sink.window(batch, corner), sink.product.as_stored(deal.tile)[0]);
-    let index = |item: usize| (thread::block_idx_x() * ITEMS as u32 + item as u32) * across + x;
+    let (window, rows) = (product.window(batch, corner), product.as_stored(deal.tile)[0]);
+    let group = |item: usize| (thread::block_idx_x() * (ITEMS / S::GROUP) as u32 + (item / S::GROUP) as u32) * across + x;
+    let index = |item: usize| group(item) * S::GROUP as u32 + (item % S::GROUP) as u32;
     let places: [_; ITEMS] = from_fn(|item| columns.divide(index(item)));
     let (first, len) = (sink.part(0).0, deal.tile[0] * deal.tile[1]);
     let inside = places.map(|(row, column)| row < rows.min(window.room[0]) && column < window.room[1]);
 
-    // SAFETY: nothing above touches global memory, and the kernel takes no slice.
-    unsafe { grid::wait_for_earlier_kernels() };
+    // SAFETY: nothing above touches global memory.
+    unsafe { S::begin() };
     grid::admit_next_kernel();
-    let (mut sums, mut part) = ([A::Total::ZERO; ITEMS], parts.start + y);
+    let (mut sums, mut part) = ([S::Sum::ZERO; ITEMS], parts.start + y);
     while part < parts.end {
         unroll(1);
         // All the loads of several parts go ahead of their additions.
@@ -65,7 +50,7 @@ unsafe fn run<A: Arithmetic>(sink: &Sink<A, impl Epilogue<A::Total>>, columns: D
         part += 4 * down;
     }
     if down > 1 {
-        let partial = shared![[A::Total; ITEMS]; THREADS as usize];
+        let partial = shared![[S::Sum; ITEMS]; THREADS as usize];
         // SAFETY: the block has a place for each of its threads.
         unsafe { partial.set_unchecked((y * across + x) as usize, sums) };
         block::sync();
@@ -75,10 +60,10 @@ unsafe fn run<A: Arithmetic>(sink: &Sink<A, impl Epilogue<A::Total>>, columns: D
             sums = from_fn(|item| sums[item].plus(values[item]));
         }
     }
-    for (item, &(row, column)) in places.iter().enumerate() {
+    for item in (0..ITEMS / S::GROUP).map(|group| group * S::GROUP) {
         if inside[item] && y == 0 {
             // SAFETY: the element is in the window's room, and only this thread has it.
-            unsafe { sink.put(window, [row, column], sums[item]) };
+            unsafe { sink.put(window, places[item].into(), &sums[item..]) };
         }
     }
 }

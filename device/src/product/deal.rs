@@ -1,9 +1,9 @@
 //! Which block sums which steps of which tile.
 
+use crate::tensor::multiply_high;
 use bytemuck::{Pod, Zeroable};
 use core::ops::Range;
 use cuda_std::thread;
-use warpsmith_device::tensor::multiply_high;
 
 /// A number to divide by in three instructions, where a division takes twenty.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -41,7 +41,9 @@ pub struct Deal {
     pub tile: [u32; 2],
     /// The steps in a tile.
     pub depth: u32,
-    /// The tiles that are not cut.
+    /// The tiles that an earlier launch has taken.
+    taken: u32,
+    /// The tiles that are not cut, and those.
     pub whole: u32,
     /// The tiles that are.
     pub cut: u32,
@@ -57,11 +59,12 @@ pub struct Deal {
     in_band: Divisor,
     band: Divisor,
     last_band: Divisor,
+    padding: u32,
 }
 
 /// Some steps of one tile.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Job {
+pub struct Job {
     pub batch: usize,
     /// The tile's first line of `a` and of `b`.
     pub corner: [usize; 2],
@@ -82,6 +85,7 @@ impl Deal {
         Self {
             tile,
             depth,
+            taken: 0,
             whole: batches * rows * columns,
             cut: 0,
             shares: 0,
@@ -93,6 +97,7 @@ impl Deal {
             in_band: Divisor::new(band * columns),
             band: Divisor::new(band),
             last_band: Divisor::new((rows % band).max(1)),
+            padding: 0,
         }
     }
 
@@ -104,6 +109,11 @@ impl Deal {
         Self { whole: self.whole - tiles, cut: tiles, shares, span, pitch, ..self }
     }
 
+    /// Only these `tiles` of a deal that cuts none, each as a single part. Twice their steps must number less than 2³¹.
+    pub fn in_parts(self, tiles: Range<u32>) -> Self {
+        Self { taken: tiles.start, whole: tiles.end, ..self }.cutting(tiles.end - tiles.start, self.depth, false)
+    }
+
     /// The steps in a share.
     pub fn span(&self) -> u32 {
         self.span.value
@@ -112,6 +122,11 @@ impl Deal {
     /// Whether some shares run on from one tile into the next.
     pub fn crosses(&self) -> bool {
         self.cut * self.depth.div_ceil(self.span.value) != self.shares
+    }
+
+    /// The whole tiles and the shares, which blocks take one at a time.
+    pub fn pieces(&self) -> u32 {
+        self.whole - self.taken + self.shares
     }
 
     /// The rows of tiles in a band.
@@ -126,8 +141,8 @@ impl Deal {
 
     /// This block's jobs, in a one-dimensional grid of any size whose clusters have `blocks` blocks.
     #[inline(always)]
-    pub(super) fn jobs(&self, blocks: u32) -> impl Iterator<Item = Job> {
-        self.jobs_from(thread::block_idx_x() / blocks, thread::grid_dim_x() / blocks)
+    pub fn jobs(&self, blocks: u32) -> impl Iterator<Item = Job> {
+        self.jobs_from(self.taken + thread::block_idx_x() / blocks, thread::grid_dim_x() / blocks)
     }
 
     #[inline(always)]
@@ -178,9 +193,11 @@ impl Deal {
 
 #[cfg(test)]
 mod tests {
+    extern crate std;
+
     use super::*;
-    use alloc::collections::BTreeMap;
-    use alloc::vec::Vec;
+    use std::collections::BTreeMap;
+    use std::vec::Vec;
 
     #[test]
     fn a_divisor_agrees_with_division_at_the_edges() {

@@ -2,15 +2,13 @@
 //!
 //! It reads operands of any alignment and order where they lie. Hopper uses it too, for those and for `f64`.
 
-use super::deal::Job;
-use super::sink::{Epilogue, Sink, staged_sums};
-use super::{Product, left_of};
-use crate::matrix::tensor::add_squares;
+use super::sink::staged_sums;
+use super::{Job, Product, Side, Sink, left_of};
+use crate::tensor::typed::Sums;
+use crate::tensor::{Format, Panel, afresh, copy, mma, shared_address};
+use crate::{Number, block, unroll};
 use cuda_std::shared::dynamic_shared_mem;
 use cuda_std::thread;
-use warpsmith_device::tensor::format::{Bf16, F16, F64, Split, Tf32, Widened};
-use warpsmith_device::tensor::{Format, Panel, Square, afresh, copy, mma, shared_address};
-use warpsmith_device::{Number, block, grid, kernel, unroll};
 
 /// What follows from a tile of `ROWS × COLUMNS`, with steps `DEPTH` deep.
 #[derive(Clone, Copy, Debug)]
@@ -75,86 +73,42 @@ impl Tiling {
 /// The steps that shared memory holds.
 const STAGES: u32 = 3;
 
-/// Each block takes the deal's jobs, in tiles of `ROWS × COLUMNS` and steps of `DEPTH`.
+/// The most squares that a warp has: two rows of four.
+type Share<S> = [Sums<S, 4>; 2];
+
+/// Each block takes the deal's jobs, in tiles of `ROWS × COLUMNS` and steps of `DEPTH`. `SM_90` allows Hopper's larger
+/// `f64` instruction.
 ///
 /// # Safety
-/// The launch must be as its [`Tiling`] says, and the pointers must hold the product's matrices and parts.
-#[kernel(
-    (F, ROWS, COLUMNS, DEPTH) in [
-        (Bf16, 128, 128, 32), (Bf16, 128, 64, 32), (Bf16, 64, 64, 64), (Bf16, 128, 16, 64), (Bf16, 32, 32, 64),
-        (F16, 128, 128, 32), (F16, 128, 64, 32), (F16, 64, 64, 64), (F16, 128, 16, 64), (F16, 32, 32, 64),
-        (Tf32, 128, 128, 16), (Tf32, 64, 64, 32),
-        (Split, 128, 64, 32),
-        (F64, 64, 64, 16),
-    ],
-    arch = "sm_80",
-    max_threads = Tiling::of::<F, ROWS, COLUMNS, DEPTH>().threads(),
-    min_blocks = Tiling::of::<F, ROWS, COLUMNS, DEPTH>().resident,
-)]
-pub unsafe fn product_ampere<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32>(
-    a: *const u8,
-    b: *const u8,
-    c: *mut u8,
-    parts: *mut u8,
-    #[grid_constant] product: &Product,
-) {
-    // SAFETY: the caller keeps the same rules.
-    unsafe { run::<F, ROWS, COLUMNS, DEPTH, false>([a, b], &Sink::blending(product, c, parts)) }
-}
-
-/// The same with Hopper's larger `f64` instruction.
-///
-/// # Safety
-/// As for [`product_ampere`].
-#[kernel(
-    (F, ROWS, COLUMNS, DEPTH) in [
-        (F64, 64, 64, 16), (F64, 64, 32, 32),
-        (Widened, 64, 64, 32), (Widened, 128, 32, 32), (Widened, 64, 32, 32),
-        (Widened, 64, 16, 64), (Widened, 32, 32, 32),
-    ],
-    arch = "sm_90",
-    max_threads = Tiling::of::<F, ROWS, COLUMNS, DEPTH>().threads(),
-    min_blocks = Tiling::of::<F, ROWS, COLUMNS, DEPTH>().resident,
-)]
-pub unsafe fn product_double<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32>(
-    a: *const u8,
-    b: *const u8,
-    c: *mut u8,
-    parts: *mut u8,
-    #[grid_constant] product: &Product,
-) {
-    // SAFETY: the caller keeps the same rules.
-    unsafe { run::<F, ROWS, COLUMNS, DEPTH, true>([a, b], &Sink::blending(product, c, parts)) }
-}
-
-/// The most squares that a warp has.
-type Sums<S> = [[Square<S>; 4]; 2];
-
+/// The launch must be as its [`Tiling`] says, and the operands and the sink be the product's.
 #[inline(always)]
-unsafe fn run<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, const SM_90: bool>(
+pub unsafe fn run<F, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, const SM_90: bool, S>(
     operands: [*const u8; 2],
-    sink: &Sink<F, impl Epilogue<F::Sum>>,
-) {
-    let (tiling, product) = (const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>() }, sink.product);
+    sink: &S,
+) where
+    F: Format,
+    S: Sink<Sum = F::Sum>,
+{
+    let (tiling, product) = (const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>() }, sink.product());
     let ([down, across], rank) = (tiling.squares, thread::thread_idx_x() % tiling.threads());
     let corner = [rank / 32 / tiling.warps[1] * 16 * down as u32, rank / 32 % tiling.warps[1] * 16 * across as u32];
     let staging = dynamic_shared_mem::<u8>().cast::<F::Sum>();
     for job in product.deal.jobs(1) {
         unroll(1);
-        // SAFETY: no job touches global memory before this, and the kernel takes no slice.
-        unsafe { grid::wait_for_earlier_kernels() };
+        // SAFETY: no job touches global memory before this.
+        unsafe { S::begin() };
         // SAFETY: the caller vouches for the matrices, and barriers part the stages' use from the staging's.
         let sums = unsafe { multiply::<F, ROWS, COLUMNS, DEPTH, SM_90>(operands, product, job, corner) };
         let spill = |to| {
             let corner = |i: usize| [corner[0] + 16 * i as u32, corner[1]];
             // SAFETY: both a part and the staging hold a whole tile, in aligned rows.
-            (0..down).for_each(|i| unsafe { sink.spill(&sums[i][..across], corner(i), to) });
+            (0..down).for_each(|i| unsafe { product.spill(&sums[i].0[..across], corner(i), to) });
         };
         if let Some(part) = job.part {
             spill(sink.part(part));
         } else {
             block::sync();
-            let (window, stage) = (sink.window(job.batch, job.corner), |to| (spill(to), block::sync()).1);
+            let (window, stage) = (product.window(job.batch, job.corner), |to| (spill(to), block::sync()).1);
             match const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>().threads() } {
                 // SAFETY: the whole block is here, and the tiling has room for the staging.
                 128 => unsafe { sink.drain::<ROWS, COLUMNS, 128>(staging, window, stage) },
@@ -173,20 +127,23 @@ unsafe fn multiply<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: 
     Product { a, b, k, .. }: &Product,
     job: Job,
     corner: [u32; 2],
-) -> Sums<F::Sum> {
+) -> Share<F::Sum> {
     let (tiling, start) = (const { Tiling::of::<F, ROWS, COLUMNS, DEPTH>() }, shared_address());
+    let orders = [a, b].map(|side| size_of::<F::Element>() == 1 || side.is_k_major());
     let panels = |stage: u32| {
         let stage = afresh(start + stage * tiling.stage_bytes);
         let after_a = stage + Panel::<F, ROWS, DEPTH>::BYTES;
-        (Panel::<F, ROWS, DEPTH>::at(stage, a.is_k_major()), Panel::<F, COLUMNS, DEPTH>::at(after_a, b.is_k_major()))
+        (Panel::<F, ROWS, DEPTH>::at(stage, orders[0]), Panel::<F, COLUMNS, DEPTH>::at(after_a, orders[1]))
     };
     let first_k = |step: u32| (job.first + step) as usize * DEPTH as usize;
-    let ([top, left], orders) = (job.corner, [a.is_k_major(), b.is_k_major()]);
-    let corners = [a.at::<F::Element>(a_start, job.batch, top, 0), b.at(b_start, job.batch, left, 0)];
+    let [top, left] = job.corner;
+    let size = Panel::<F, ROWS, DEPTH>::SIZE as usize;
+    let corner_of = |side: &Side, start: *const u8, line| start.wrapping_add(side.offset(job.batch, line, 0) * size);
+    let corners = [corner_of(a, a_start, top), corner_of(b, b_start, left)];
     let lines = [left_of(a.lines, top, ROWS), left_of(b.lines, left, COLUMNS)];
     let along = [a, b].map(|side| side.as_stored([side.stride, 1])[1]);
 
-    let (mut sums, mut filling) = ([[[F::Sum::ZERO; 8]; 4]; 2], 0);
+    let (mut sums, mut filling) = ([Sums::ZERO; 2], 0);
     for ahead in 0..job.steps + STAGES - 1 {
         unroll(1);
         // The first turns have nothing to multiply, and the last nothing to copy.
@@ -195,12 +152,12 @@ unsafe fn multiply<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: 
         if step < job.steps {
             copy::wait::<{ STAGES - 2 }>();
             block::sync();
-            pairs = left_of(*k, first_k(step), DEPTH).div_ceil(2 * F::STEP);
+            pairs = left_of(*k, first_k(step), DEPTH).div_ceil(2 * Panel::<F, ROWS, DEPTH>::STEP);
         }
         if ahead < job.steps {
             let (first, (to_a, to_b)) = (first_k(ahead), panels(filling));
             let present = |lines| [lines, left_of(*k, first, DEPTH)];
-            let from = |side: usize| corners[side].wrapping_add(first * along[side]);
+            let from = |side: usize| corners[side].wrapping_add(first * along[side] * size);
             // SAFETY: what is present is within the matrix, and the stage was last read before the barrier.
             unsafe { to_a.fill(from(0), a.stride, present(lines[0]), tiling.threads()) };
             // SAFETY: as above.
@@ -217,7 +174,7 @@ unsafe fn multiply<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: 
 /// Adds the warp's part of the panels' product, over their first `pairs` of instructions' depths.
 #[inline(always)]
 unsafe fn add<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, const SM_90: bool>(
-    sums: &mut Sums<F::Sum>,
+    sums: &mut Share<F::Sum>,
     (a, b): (Panel<F, ROWS, DEPTH>, Panel<F, COLUMNS, DEPTH>),
     k_major: [bool; 2],
     corner: [u32; 2],
@@ -229,9 +186,12 @@ unsafe fn add<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, 
     };
     if F::SUMS_OUTSIDE && pairs > 0 {
         // A split's step is a pair of high parts and a pair of low ones.
-        let mut parts = [[[F::Sum::ZERO; 8]; 4]; 2];
+        let mut parts = [Sums::ZERO; 2];
         [[1, 0], [0, 1], [0, 0]].iter().for_each(|&pairs| add_pair(&mut parts, (a, b), pairs));
-        add_squares(sums.as_flattened_mut(), parts.as_flattened());
+        for (sums, parts) in sums.iter_mut().zip(&parts) {
+            let pairs = sums.0.as_flattened_mut().iter_mut().zip(parts.0.as_flattened());
+            pairs.for_each(|(sum, &part)| *sum = sum.plus(part));
+        }
     } else if const { SM_90 && ROWS * COLUMNS >= 2048 } && pairs == DEPTH / (2 * F::STEP) {
         // Knowing the orders makes every address a constant, and lets the loads run ahead of the products.
         for_orders!(k_major, |A, B| for pair in 0..DEPTH / (2 * F::STEP) {
@@ -248,7 +208,7 @@ unsafe fn add<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, 
 
 #[inline(always)]
 unsafe fn add_pair<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32, const SM_90: bool>(
-    sums: &mut Sums<F::Sum>,
+    sums: &mut Share<F::Sum>,
     (a, b): (Panel<F, ROWS, DEPTH>, Panel<F, COLUMNS, DEPTH>),
     [top, left]: [u32; 2],
     pairs: [u32; 2],
@@ -262,6 +222,6 @@ unsafe fn add_pair<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: 
     for j in 0..across {
         // SAFETY: and `b` has its columns.
         let columns = unsafe { b.fragments(left + 16 * j as u32, pairs[1]) };
-        (0..down).for_each(|i| mma::multiply_two::<F, SM_90>(&mut sums[i][j], rows[i], columns));
+        (0..down).for_each(|i| mma::multiply_two::<F, SM_90>(&mut sums[i].0[j], rows[i], columns));
     }
 }

@@ -1,0 +1,293 @@
+//! The kernels of an [`epilogue!`](crate::epilogue): the main loops, with a sink that calls the function.
+//!
+//! Each instance adds to its author's build, so there are only a few, and none is swapped. Every other plan has a built-in
+//! kernel leave its sums as parts, for the function's own `join`.
+
+use super::ampere::{self, Tiling};
+use super::hopper::{self, Maps, Ring};
+use super::{Divisor, Job, Product, Sink, Window, join};
+use crate::pattern::{Operands, Pattern, Role, Slot};
+use crate::tensor::format::Kind;
+use crate::tensor::{Format, LINE_BYTES, Outbox, Square, TensorMap, afresh, rank, wgmma};
+use crate::{Kernel, grid, prefetch, unroll};
+use bytemuck::{Pod, Zeroable};
+use core::any::TypeId;
+use core::array::from_fn;
+use core::marker::PhantomData;
+
+pub use crate::tensor::format::Multiplicand;
+
+/// The squares across each Hopper kernel's tile.
+pub const WIDTHS: [usize; 3] = [16, 8, 4];
+/// The rows, columns and depth of the Ampere kernel's.
+pub const TILE: [u32; 3] = [128, 128, 32];
+
+/// A function of an `epilogue!`. Its `Total` is a sum or two, and `finish` calls it.
+///
+/// # Safety
+/// Only the macro implements it.
+pub unsafe trait Epilogue: Pattern<Total: Pod> {
+    type Factor: Multiplicand;
+    type Output: Pod;
+    const HAS_TABLES: bool;
+    fn output(values: &crate::pattern::Values<Self>) -> Self::Output;
+}
+
+type Sum<P> = <<P as Epilogue>::Factor as Multiplicand>::Sum;
+type FormatOf<P> = <<P as Epilogue>::Factor as Multiplicand>::Format;
+
+/// Stands for the left factor among an epilogue's parameters.
+#[derive(Debug)]
+pub struct Left<T>(PhantomData<T>);
+
+/// What the host must know of a function, beside its operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernels {
+    pub factor: TypeId,
+    pub group: usize,
+    /// For each of the [`WIDTHS`].
+    pub hopper: [Kernel<()>; 3],
+    pub ampere: Kernel<()>,
+    pub join: Kernel<()>,
+}
+
+impl Kernels {
+    #[inline]
+    pub fn of<P: Epilogue>([wide, middle, narrow, ampere, join]: [Kernel<()>; 5]) -> Self {
+        Self { factor: TypeId::of::<P::Factor>(), group: const { group::<P>() }, hopper: [wide, middle, narrow], ampere, join }
+    }
+}
+
+/// The bytes from one of an operand's elements to the next, along each axis of the result.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Steps {
+    pub batch: isize,
+    pub row: isize,
+    /// It must fit an `i32`.
+    pub column: isize,
+}
+
+const fn group<P: Epilogue>() -> usize {
+    size_of::<P::Total>() / size_of::<Sum<P>>()
+}
+
+/// The squares that fill a box with elements of so many bytes, each from a group of sums; or 0 if no box can hold them.
+pub const fn squares_in_box(bytes: usize, group: usize) -> usize {
+    if matches!(bytes, 1 | 2 | 4 | 8) { LINE_BYTES as usize / 16 * group / bytes } else { 0 }
+}
+
+pub const fn hopper_threads<P: Epilogue>(width: usize) -> u32 {
+    hopper::resident_threads::<FormatOf<P>>(WIDTHS[width])
+}
+
+pub const fn ampere_tiling<P: Epilogue>() -> Tiling {
+    Tiling::of::<FormatOf<P>, { TILE[0] }, { TILE[1] }, { TILE[2] }>()
+}
+
+/// A function of `K` operands, with all that a launch gives it.
+pub struct Fused<'a, P: Epilogue, const K: usize> {
+    pub uniform: P::Uniform,
+    pub origins: [*mut u8; K],
+    pub steps: &'a [Steps; K],
+    pub product: &'a Product,
+    pub parts: *mut u8,
+}
+
+impl<P: Epilogue, const K: usize> Fused<'_, P, K> {
+    /// # Safety
+    /// As for [`hopper::run`], with a product that is not swapped, and operands that have all its elements.
+    #[inline(always)]
+    pub unsafe fn hopper<const SQUARES: usize>(self, maps: &Maps, ring: &Ring) {
+        if const { size_of::<P::Factor>() <= 2 } {
+            let product = &Product { swapped: 0, ..*self.product };
+            // SAFETY: the caller keeps the same rules.
+            unsafe { hopper::run::<FormatOf<P>, SQUARES, _>(maps, ring, core::ptr::null(), &Fused { product, ..self }) }
+        }
+    }
+
+    /// # Safety
+    /// The same, for [`ampere::run`].
+    #[inline(always)]
+    pub unsafe fn ampere(self, a: *const u8, b: *const u8) {
+        if const { matches!(FormatOf::<P>::KIND, Kind::Bf16 | Kind::F16 | Kind::I8) } {
+            let sink = &Fused { product: &Product { swapped: 0, ..*self.product }, ..self };
+            // SAFETY: the caller keeps the same rules.
+            unsafe { ampere::run::<FormatOf<P>, { TILE[0] }, { TILE[1] }, { TILE[2] }, false, _>([a, b], sink) }
+        }
+    }
+
+    /// # Safety
+    /// As for [`join::run`], with such operands.
+    #[inline(always)]
+    pub unsafe fn join(self, columns: Divisor) {
+        // SAFETY: the caller keeps the same rules.
+        unsafe { join::run(&self, columns) }
+    }
+
+    /// The operands' addresses at a place in the window, whose columns count sums.
+    #[inline(always)]
+    fn locate(&self, Window { batch, corner, .. }: Window, [row, column]: [u32; 2]) -> [*mut u8; K] {
+        let place = [batch, corner[0] + row as usize, (corner[1] + column as usize) / Self::GROUP].map(|it| it as isize);
+        from_fn(|k| {
+            let Steps { batch, row, column } = self.steps[k];
+            self.origins[k].wrapping_offset(place[0] * batch + place[1] * row + place[2] * column)
+        })
+    }
+
+    /// Those so many rows and elements further on. In 32 bits, each move along a row is one instruction.
+    #[inline(always)]
+    fn moved(&self, at: [*mut u8; K], rows: u32, columns: u32) -> [*mut u8; K] {
+        let offset = |steps: Steps| rows as isize * steps.row + columns as isize * steps.column as i32 as isize;
+        from_fn(|k| at[k].wrapping_offset(offset(self.steps[k])))
+    }
+
+    /// Calls the function for the element at `at`, which must exist.
+    #[inline(always)]
+    unsafe fn call(&self, at: &[*mut u8; K], sums: &[Sum<P>]) -> crate::pattern::Values<P> {
+        // SAFETY: each operand has the element.
+        let [mut values] = unsafe { P::Operands::load(at, &[0; K]) };
+        // SAFETY: a total is a group of sums.
+        P::finish(unsafe { *sums[..Self::GROUP].as_ptr().cast() }, &mut values, self.uniform);
+        values
+    }
+
+    /// Sends the sums in boxes of `IN_BOX` squares.
+    #[inline(always)]
+    unsafe fn send_boxes<const IN_BOX: usize>(
+        &self,
+        sums: &[Square<Sum<P>>],
+        window: Window,
+        (outbox, map): (&mut Outbox, &TensorMap),
+    ) {
+        let (rank, group) = (rank() % wgmma::THREADS, Self::GROUP as u32);
+        let (row, column) = (rank / 32 * 16 + rank % 32 / 4, rank % 4 * 2);
+        let (mut at, boxes) = (self.locate(window, [row, column]), sums.as_chunks::<IN_BOX>().0);
+        let first_word = (window.corner[1] / Self::GROUP * size_of::<P::Output>() / 2) as u32;
+        for current in 0..boxes.len() as u32 {
+            // Registers cannot be indexed, so each box has its own moves; but the function is compiled for only one.
+            unroll(1);
+            let mut squares = boxes[0];
+            for (index, other) in (1..).zip(&boxes[1..]) {
+                if index == current {
+                    squares = other.map(|square| square.map(afresh));
+                }
+            }
+            let (rows, pairs) = ([at, self.moved(at, 8, 0)], squares.as_flattened().as_chunks::<2>().0);
+            let mut outputs = [[[P::Output::zeroed(); 2]; 4]; IN_BOX];
+            for (i, output) in outputs.as_flattened_mut().iter_mut().enumerate() {
+                unroll(0);
+                // SAFETY: the window has room for the whole tile.
+                let element = |j: usize| unsafe {
+                    let at = self.moved(rows[i % 2], 0, (i / 2 * 8 + j) as u32 / group);
+                    P::output(&self.call(&at, &pairs[i][j..]))
+                };
+                *output = if group == 1 { [element(0), element(1)] } else { [element(0); 2] };
+            }
+            for (i, &output) in (0..).zip(outputs.as_flattened()) {
+                unroll(0);
+                let place = [row + i % 2 * 8, (column + i / 2 * 8) / group];
+                // SAFETY: the squares fill the box, and each lane has its own places in it.
+                unsafe { if group == 1 { outbox.put(place, output) } else { outbox.put(place, [output[0]]) } };
+            }
+            let corner = [first_word + current * LINE_BYTES / 2, window.corner[0] as u32, window.batch as u32];
+            // SAFETY: the box is full, and the caller vouches for the map.
+            unsafe { outbox.send(map, corner) };
+            at = self.moved(at, 0, 16 * IN_BOX as u32 / group);
+        }
+    }
+}
+
+impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
+    type Sum = Sum<P>;
+    const GROUP: usize = group::<P>();
+    const SENDS_SOME: bool = true;
+
+    #[inline(always)]
+    fn product(&self) -> &Product {
+        self.product
+    }
+
+    #[inline(always)]
+    fn parts(&self) -> *mut Sum<P> {
+        self.parts.cast()
+    }
+
+    #[inline(always)]
+    unsafe fn begin() {
+        // The compiler may read a table at any time, so only a kernel that has none can start early.
+        if !P::HAS_TABLES {
+            // SAFETY: the caller has touched nothing.
+            unsafe { grid::wait_for_earlier_kernels() };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn put(&self, window: Window, place: [u32; 2], sums: &[Sum<P>]) {
+        let at = self.locate(window, place);
+        // SAFETY: the caller vouches for the element.
+        unsafe { P::Operands::store(&at, [self.call(&at, sums)]) }
+    }
+
+    #[inline(always)]
+    unsafe fn drain_stored<const ROWS: u32, const COLUMNS: u32, const THREADS: u32>(
+        &self,
+        (staged, pitch): (*mut Sum<P>, u32),
+        window: Window,
+    ) {
+        const TOGETHER: usize = 4;
+        let (rank, across) = (rank() % THREADS, COLUMNS / Self::GROUP as u32);
+        let (mut row, column, step) = (rank / across, rank % across * Self::GROUP as u32, THREADS / across);
+        let (rows, first) = (ROWS.min(window.room[0]), self.locate(window, [0, column]));
+        while column < window.room[1] && row < rows {
+            unroll(1);
+            // The loads of several rows go together. A thread that has fewer left makes its first one again.
+            let own: [_; TOGETHER] = from_fn(|i| Some(row + i as u32 * step).filter(|&it| it < rows).unwrap_or(row));
+            let at = own.map(|row| self.moved(first, row, 0));
+            // SAFETY: the rows are staged and in the window's room, where each element has one thread.
+            unsafe {
+                let sums = |i: usize| core::slice::from_raw_parts(staged.add((own[i] * pitch + column) as usize), Self::GROUP);
+                let values: [_; TOGETHER] = from_fn(|i| self.call(&at[i], sums(i)));
+                (0..TOGETHER).for_each(|i| P::Operands::store(&at[i], [values[i]]));
+            }
+            row += TOGETHER as u32 * step;
+        }
+    }
+
+    /// The function must never see a sum that is not the product's, so a tile that overhangs is refused.
+    #[inline(always)]
+    unsafe fn send<const N: usize>(&self, sums: &[Square<Sum<P>>; N], job: Job, to: &mut Outbox, map: &TensorMap) -> bool {
+        let window = self.product.window(job.batch, job.corner);
+        if window.room[0] < wgmma::ROWS || window.room[1] < 16 * N as u32 {
+            return false;
+        }
+        macro_rules! boxes_of {
+            ($($squares:literal)*) => {$(
+                if const { $squares <= N && $squares == squares_in_box(size_of::<P::Output>(), Self::GROUP) } {
+                    // SAFETY: the caller vouches for the map.
+                    unsafe { self.send_boxes::<$squares>(sums, window, (to, map)) };
+                    return true;
+                }
+            )*};
+        }
+        boxes_of!(1 2 4 8 16);
+        false
+    }
+
+    /// Asks for the operands' lines, which then wait in the cache. Two threads have each row.
+    #[inline(always)]
+    fn prepare<const N: usize>(&self, job: Job) {
+        let (window, rank) = (self.product.window(job.batch, job.corner), rank() % wgmma::THREADS);
+        let slots = const { <P::Operands as Operands>::SLOTS };
+        for (k, &Slot { role, size, .. }) in slots.iter().enumerate() {
+            unroll(0);
+            let in_line = (LINE_BYTES as usize / size * Self::GROUP).max(16) as u32;
+            for column in (0..(16 * N as u32).div_ceil(2 * in_line)).map(|pair| (2 * pair + rank % 2) * in_line) {
+                unroll(0);
+                if role == Role::In && rank / 2 < window.room[0] && column < window.room[1].min(16 * N as u32) {
+                    prefetch::line(self.locate(window, [rank / 2, column])[k]);
+                }
+            }
+        }
+    }
+}
