@@ -17,3 +17,11 @@ pub fn line(at: *const u8) {
     // SAFETY: it changes no memory.
     unsafe { core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) at, options(nostack)) };
 }
+
+/// The same into this multiprocessor's own cache.
+#[gpu_only]
+#[inline(always)]
+pub fn nearby(at: *const u8) {
+    // SAFETY: it changes no memory.
+    unsafe { core::arch::asm!("prefetch.global.L1 [{}];", in(reg64) at, options(nostack)) };
+}

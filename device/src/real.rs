@@ -1,8 +1,8 @@
 //! The four float types under one bound.
 
 use crate::Number;
-use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 pub use crate::float8::e4m3;
+use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 pub use half::{bf16, f16};
 
 /// `f16`, `bf16`, `f32` or `f64`.

@@ -88,7 +88,14 @@ pub struct Call<'a> {
 /// What runs an epilogue. It needs the built-in products, so it lies with them, and comes with the left factor.
 pub(crate) trait Planner: std::fmt::Debug + Sync {
     fn variants(&self, device: &Device, kernels: &Kernels) -> Vec<Variant>;
-    fn run(&self, call: &mut Call<'_>, program: &Program, stream: &Stream, kernels: &Kernels, op: (&str, DType)) -> Result<()>;
+    fn run(
+        &self,
+        call: &mut Call<'_>,
+        program: &Program,
+        stream: &Stream,
+        kernels: &Kernels,
+        op: (&str, DType),
+    ) -> Result<()>;
 }
 
 impl<'a> Call<'a> {

@@ -62,13 +62,13 @@ impl Shape {
         let (block, blocks, in_head) = (thread::block_idx_x(), thread::grid_dim_x(), self.queries.div_ceil(height));
         let numbers = (0..).map(move |wave| wave * blocks + if wave % 2 == 0 { block } else { blocks - 1 - block });
         numbers.take_while(move |&number| number < self.all_heads * in_head).map(move |number| {
-            let (section, number) = (number / (self.section * in_head), number % (self.section * in_head));
+            let (section, number) = divide(number, self.section * in_head);
             let heads_left = self.all_heads - section * self.section;
-            let width = heads_left.min(self.section);
-            let (tile, head) = (number / width, section * self.section + number % width);
-            let top = height * if heads_left.div_ceil(self.section) % 2 == 1 { in_head - 1 - tile } else { tile };
-            let (batch, head) = (head / self.heads, head % self.heads);
-            Job { batch, head, key_head: head / self.group, top, keys: self.seen_by(top + height - 1) }
+            let (tile, head) = divide(number, heads_left.min(self.section));
+            let is_falling = divide(heads_left - 1, self.section).0.is_multiple_of(2);
+            let top = height * if is_falling { in_head - 1 - tile } else { tile };
+            let (batch, head) = divide(section * self.section + head, self.heads);
+            Job { batch, head, key_head: divide(head, self.group).0, top, keys: self.seen_by(top + height - 1) }
         })
     }
 
@@ -89,4 +89,11 @@ impl Shape {
 #[inline(always)]
 fn head_of<T>(operand: *const T, strides: Strides, batch: u32, head: u32) -> *const T {
     operand.wrapping_add(batch as usize * strides[0] + head as usize * strides[1])
+}
+
+/// The quotient and the remainder, with no panic for a divisor of 0. One that both of a block's roles could reach would hold
+/// the working warps to the loader's registers.
+#[inline(always)]
+fn divide(dividend: u32, divisor: u32) -> (u32, u32) {
+    (dividend / divisor.max(1), dividend % divisor.max(1))
 }

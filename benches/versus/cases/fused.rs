@@ -14,7 +14,8 @@ use warpsmith::random::Philox;
 use warpsmith_device::real::e4m3;
 
 pub fn entries() -> Vec<Entry> {
-    let attend = |name, size, is_causal| Entry::new(name, "cuDNN", TERAFLOPS, move |bench| attention(bench, size, is_causal));
+    let attend =
+        |name, size, is_causal| Entry::new(name, "cuDNN", TERAFLOPS, move |bench| attention(bench, size, is_causal));
     vec![
         Entry::new("fused/bias-gelu/4096", "cuBLASLt", TERAFLOPS, |bench| bias_gelu(bench, 4096)),
         Entry::new("fused/swiglu", "PyTorch", TERAFLOPS, |bench| gated(bench, [16384, 8192, 1024])),
@@ -68,7 +69,8 @@ fn dot([a, b]: [&[bf16]; 2], rows: [usize; 2], len: usize) -> f64 {
 
 fn bias_gelu(bench: &Bench, side: usize) -> Result<Race> {
     let shape = [side; 2];
-    let ((left, a), (right, b), (added, bias)) = (normal(bench, 1, &shape)?, normal(bench, 2, &shape)?, normal(bench, 3, &[side])?);
+    let ((left, a), (right, b), (added, bias)) =
+        (normal(bench, 1, &shape)?, normal(bench, 2, &shape)?, normal(bench, 3, &[side])?);
     let run = move |stream: &Stream, c: ArrayViewMut<'_, _>| {
         matrix::linear(stream, &a, b.view().transposed(), &bias, Activation::Gelu, c)
     };
@@ -81,8 +83,10 @@ fn bias_gelu(bench: &Bench, side: usize) -> Result<Race> {
 /// The peer's weights have all the gates first, and ours each gate beside its column.
 fn gated(bench: &Bench, [m, n, k]: [usize; 3]) -> Result<Race> {
     let ((left, a), (right, halves)) = (normal(bench, 1, &[m, k])?, normal(bench, 2, &[n, k])?);
-    let b = warpsmith::array::packed(&bench.stream, halves.view().reshape(&[2, n / 2, k])?.permute([1, 0, 2])?)?.reshape(&[n, k])?;
-    let run = move |stream: &Stream, c: ArrayViewMut<'_, _>| KERNELS.run::<swiglu>(stream, (&a, b.view().transposed(), c));
+    let b = warpsmith::array::packed(&bench.stream, halves.view().reshape(&[2, n / 2, k])?.permute([1, 0, 2])?)?
+        .reshape(&[n, k])?;
+    let run =
+        move |stream: &Stream, c: ArrayViewMut<'_, _>| KERNELS.run::<swiglu>(stream, (&a, b.view().transposed(), c));
     race(bench, ("swiglu", 2 * m * n * k), &[m, n / 2], run, |index| {
         let [gate, up] = [0, n / 2].map(|half| dot([&left, &right], [index / (n / 2), half + index % (n / 2)], k));
         gate * up / (1.0 + (-gate).exp())
@@ -91,23 +95,32 @@ fn gated(bench: &Bench, [m, n, k]: [usize; 3]) -> Result<Race> {
 
 fn scaled(bench: &Bench, side: usize) -> Result<Race> {
     let factor = |seed| -> Result<_> {
-        let narrow = Vec::from_iter(normal(bench, seed, &[side; 2])?.0.iter().map(|value| e4m3::from_f32(value.to_f32())));
+        let narrow =
+            Vec::from_iter(normal(bench, seed, &[side; 2])?.0.iter().map(|value| e4m3::from_f32(value.to_f32())));
         bench.torch()?.borrow_mut().narrow()?;
         let exact = Vec::from_iter(narrow.iter().map(|value| bf16::from_f32(value.to_f32())));
         Ok((exact, bench.stream.array_from(&narrow, &[side; 2])?))
     };
     let ((left, a), (right, b), one) = (factor(1)?, factor(2)?, bench.stream.array_from(&[1.0f32], &[])?);
     bench.torch()?.borrow_mut().send(&[1.0f32], &[])?;
-    let run = move |stream: &Stream, c: ArrayViewMut<'_, _>| matrix::matmul_scaled(stream, (&a, &one), (b.view().transposed(), &one), c);
-    race(bench, ("e4m3", 2 * side.pow(3)), &[side; 2], run, |index| dot([&left, &right], [index / side, index % side], side))
+    let run = move |stream: &Stream, c: ArrayViewMut<'_, _>| {
+        matrix::matmul_scaled(stream, (&a, &one), (b.view().transposed(), &one), c)
+    };
+    race(bench, ("e4m3", 2 * side.pow(3)), &[side; 2], run, |index| {
+        dot([&left, &right], [index / side, index % side], side)
+    })
 }
 
 fn attention(bench: &Bench, size: usize, is_causal: bool) -> Result<Race> {
     const LEN: usize = 4096;
     let shape = [4, 2048 / size, LEN, size];
-    let ((queries, q), (keys, k), (values, v)) = (normal(bench, 1, &shape)?, normal(bench, 2, &shape)?, normal(bench, 3, &shape)?);
-    let (op, flops) = (if is_causal { "causal" } else { "attention" }, 4 * q.len() * LEN / (1 + usize::from(is_causal)));
-    let run = move |stream: &Stream, to: ArrayViewMut<'_, _>| Attention::new().causal(is_causal).run_into(stream, &q, &k, &v, to);
+    let ((queries, q), (keys, k), (values, v)) =
+        (normal(bench, 1, &shape)?, normal(bench, 2, &shape)?, normal(bench, 3, &shape)?);
+    let (op, flops) =
+        (if is_causal { "causal" } else { "attention" }, 4 * q.len() * LEN / (1 + usize::from(is_causal)));
+    let run = move |stream: &Stream, to: ArrayViewMut<'_, _>| {
+        Attention::new().causal(is_causal).run_into(stream, &q, &k, &v, to)
+    };
     race(bench, (op, flops), &shape, run, |index| {
         let (row, first) = (index / size, index / size / LEN * LEN);
         let seen = first..if is_causal { row + 1 } else { first + LEN };

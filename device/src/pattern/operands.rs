@@ -1,6 +1,7 @@
 //! A function's operands, and moving one element or one pack of each.
 
-use crate::pack;
+use crate::tensor::Square;
+use crate::{pack, unroll};
 use bytemuck::{Pod, Zeroable};
 use core::{any::TypeId, array::from_fn, marker::PhantomData};
 
@@ -91,6 +92,16 @@ pub trait Operands {
     /// Each array's must be readable, and an aligned pack unless its stride is 0.
     unsafe fn load<const N: usize>(at: &[*mut u8], strides: &[isize]) -> [Self::Values; N];
 
+    /// Reads a lane's share of `N` squares of sums, of which so many neighbours make a `GROUP` with one element. An
+    /// operand's `steps` lead to its next row and its next column.
+    ///
+    /// # Safety
+    /// Each array's must be readable, and its columns have no gaps or be all the same.
+    unsafe fn load_squares<const N: usize, const GROUP: usize>(
+        at: &[*mut u8],
+        steps: &[[isize; 2]],
+    ) -> [Square<Self::Values>; N];
+
     /// Writes `N` neighbours of each output.
     ///
     /// # Safety
@@ -136,6 +147,39 @@ unsafe fn load<O: Operand, const N: usize>(at: *mut u8, stride: isize) -> [O::Va
     }
 }
 
+/// An operand is often the same along the rows or down the columns, and then takes far fewer loads.
+#[inline(always)]
+unsafe fn load_squares<O: Operand, const N: usize, const GROUP: usize>(
+    at: *mut u8,
+    [down, across]: [isize; 2],
+) -> [Square<O::Value>; N] {
+    let mut squares = [[O::Value::zeroed(); 8]; N];
+    let mut read_row = |half: usize, across: isize, down: isize| {
+        for (index, sums) in squares.as_flattened_mut().as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            unroll(0);
+            let place =
+                |i: usize| at.wrapping_offset(8 * half as isize * down + ((8 * index + i) / GROUP) as isize * across);
+            // SAFETY: the caller vouches for the elements.
+            let pair = unsafe { [load::<O, 1>(place(0), 0)[0], load::<O, 1>(place(1), 0)[0]] };
+            // The upper row stands for the lower one until that is read.
+            *sums = if half == 0 { [pair[0], pair[1], pair[0], pair[1]] } else { [sums[0], sums[1], pair[0], pair[1]] };
+        }
+    };
+    if const { !O::ROLE.reads() } {
+        read_row(0, across, down);
+        read_row(1, across, down);
+    } else if across == 0 {
+        read_row(0, 0, down);
+        read_row(1, 0, down);
+    } else {
+        read_row(0, size_of::<O::Value>() as isize, down);
+        if down != 0 {
+            read_row(1, size_of::<O::Value>() as isize, down);
+        }
+    }
+    squares
+}
+
 #[inline(always)]
 unsafe fn store<T: Pod, const N: usize>(at: *mut u8, values: [T; N]) {
     // SAFETY: the caller vouches for the element or the pack.
@@ -168,6 +212,16 @@ macro_rules! tuples {
                 // SAFETY: what the caller promises of all holds for each.
                 let packs = unsafe { ($(load::<$name, N>(at[$place], strides[$place]),)*) };
                 from_fn(|lane| ($(packs.$place[lane],)*))
+            }
+
+            #[inline(always)]
+            unsafe fn load_squares<const N: usize, const GROUP: usize>(
+                at: &[*mut u8],
+                steps: &[[isize; 2]],
+            ) -> [Square<Self::Values>; N] {
+                // SAFETY: as above.
+                let each = unsafe { ($(load_squares::<$name, N, GROUP>(at[$place], steps[$place]),)*) };
+                from_fn(|square| from_fn(|i| ($(each.$place[square][i],)*)))
             }
 
             #[inline(always)]

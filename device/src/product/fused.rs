@@ -6,9 +6,9 @@
 use super::ampere::{self, Tiling};
 use super::hopper::{self, Maps, Ring};
 use super::{Divisor, Job, Product, Sink, Window, join};
-use crate::pattern::{Operands, Pattern, Role, Slot};
+use crate::pattern::{Operands, Pattern, Role, Slot, Values};
 use crate::tensor::format::Kind;
-use crate::tensor::{Format, LINE_BYTES, Outbox, Square, TensorMap, afresh, rank, wgmma};
+use crate::tensor::{Format, LINE_BYTES, Outbox, Square, TensorMap, rank, wgmma};
 use crate::{Kernel, grid, prefetch, unroll};
 use bytemuck::{Pod, Zeroable};
 use core::any::TypeId;
@@ -30,7 +30,7 @@ pub unsafe trait Epilogue: Pattern<Total: Pod> {
     type Factor: Multiplicand;
     type Output: Pod;
     const HAS_TABLES: bool;
-    fn output(values: &crate::pattern::Values<Self>) -> Self::Output;
+    fn output(values: &Values<Self>) -> Self::Output;
 }
 
 type Sum<P> = <<P as Epilogue>::Factor as Multiplicand>::Sum;
@@ -54,7 +54,13 @@ pub struct Kernels {
 impl Kernels {
     #[inline]
     pub fn of<P: Epilogue>([wide, middle, narrow, ampere, join]: [Kernel<()>; 5]) -> Self {
-        Self { factor: TypeId::of::<P::Factor>(), group: const { group::<P>() }, hopper: [wide, middle, narrow], ampere, join }
+        Self {
+            factor: TypeId::of::<P::Factor>(),
+            group: const { group::<P>() },
+            hopper: [wide, middle, narrow],
+            ampere,
+            join,
+        }
     }
 }
 
@@ -64,7 +70,6 @@ impl Kernels {
 pub struct Steps {
     pub batch: isize,
     pub row: isize,
-    /// It must fit an `i32`.
     pub column: isize,
 }
 
@@ -128,72 +133,69 @@ impl<P: Epilogue, const K: usize> Fused<'_, P, K> {
     /// The operands' addresses at a place in the window, whose columns count sums.
     #[inline(always)]
     fn locate(&self, Window { batch, corner, .. }: Window, [row, column]: [u32; 2]) -> [*mut u8; K] {
-        let place = [batch, corner[0] + row as usize, (corner[1] + column as usize) / Self::GROUP].map(|it| it as isize);
+        let place =
+            [batch, corner[0] + row as usize, (corner[1] + column as usize) / Self::GROUP].map(|it| it as isize);
         from_fn(|k| {
             let Steps { batch, row, column } = self.steps[k];
             self.origins[k].wrapping_offset(place[0] * batch + place[1] * row + place[2] * column)
         })
     }
 
-    /// Those so many rows and elements further on. In 32 bits, each move along a row is one instruction.
+    /// Those so many rows and elements further on.
     #[inline(always)]
     fn moved(&self, at: [*mut u8; K], rows: u32, columns: u32) -> [*mut u8; K] {
-        let offset = |steps: Steps| rows as isize * steps.row + columns as isize * steps.column as i32 as isize;
-        from_fn(|k| at[k].wrapping_offset(offset(self.steps[k])))
+        from_fn(|k| at[k].wrapping_offset(rows as isize * self.steps[k].row + columns as isize * self.steps[k].column))
     }
 
-    /// Calls the function for the element at `at`, which must exist.
+    /// Calls the function, which leaves its result among the `values`.
     #[inline(always)]
-    unsafe fn call(&self, at: &[*mut u8; K], sums: &[Sum<P>]) -> crate::pattern::Values<P> {
-        // SAFETY: each operand has the element.
-        let [mut values] = unsafe { P::Operands::load(at, &[0; K]) };
+    fn call(&self, mut values: Values<P>, sums: &[Sum<P>]) -> Values<P> {
         // SAFETY: a total is a group of sums.
         P::finish(unsafe { *sums[..Self::GROUP].as_ptr().cast() }, &mut values, self.uniform);
         values
     }
 
+    /// The same for the element at `at`, which must exist.
+    #[inline(always)]
+    unsafe fn call_at(&self, at: &[*mut u8; K], sums: &[Sum<P>]) -> Values<P> {
+        // SAFETY: each operand has the element.
+        self.call(unsafe { P::Operands::load::<1>(at, &[0; K])[0] }, sums)
+    }
+
     /// Sends the sums in boxes of `IN_BOX` squares.
     #[inline(always)]
-    unsafe fn send_boxes<const IN_BOX: usize>(
+    unsafe fn send_boxes<const IN_BOX: usize, const GROUP: usize>(
         &self,
         sums: &[Square<Sum<P>>],
         window: Window,
         (outbox, map): (&mut Outbox, &TensorMap),
     ) {
-        let (rank, group) = (rank() % wgmma::THREADS, Self::GROUP as u32);
+        let (rank, group) = (rank() % wgmma::THREADS, GROUP as u32);
         let (row, column) = (rank / 32 * 16 + rank % 32 / 4, rank % 4 * 2);
-        let (mut at, boxes) = (self.locate(window, [row, column]), sums.as_chunks::<IN_BOX>().0);
-        let first_word = (window.corner[1] / Self::GROUP * size_of::<P::Output>() / 2) as u32;
-        for current in 0..boxes.len() as u32 {
-            // Registers cannot be indexed, so each box has its own moves; but the function is compiled for only one.
-            unroll(1);
-            let mut squares = boxes[0];
-            for (index, other) in (1..).zip(&boxes[1..]) {
-                if index == current {
-                    squares = other.map(|square| square.map(afresh));
-                }
-            }
-            let (rows, pairs) = ([at, self.moved(at, 8, 0)], squares.as_flattened().as_chunks::<2>().0);
-            let mut outputs = [[[P::Output::zeroed(); 2]; 4]; IN_BOX];
-            for (i, output) in outputs.as_flattened_mut().iter_mut().enumerate() {
+        let (first, first_word) =
+            (self.locate(window, [row, column]), window.corner[1] / GROUP * size_of::<P::Output>() / 2);
+        for (current, squares) in (0..).zip(sums.as_chunks::<IN_BOX>().0) {
+            unroll(0);
+            let (at, steps) =
+                (self.moved(first, 0, current * 16 * IN_BOX as u32 / group), self.steps.map(|it| [it.row, it.column]));
+            // SAFETY: the window has room for the whole tile, and the host allows boxes only for such operands.
+            let values = unsafe { P::Operands::load_squares::<IN_BOX, GROUP>(&at, &steps) };
+            for i in 0..4 * IN_BOX {
                 unroll(0);
-                // SAFETY: the window has room for the whole tile.
-                let element = |j: usize| unsafe {
-                    let at = self.moved(rows[i % 2], 0, (i / 2 * 8 + j) as u32 / group);
-                    P::output(&self.call(&at, &pairs[i][j..]))
-                };
-                *output = if group == 1 { [element(0), element(1)] } else { [element(0); 2] };
-            }
-            for (i, &output) in (0..).zip(outputs.as_flattened()) {
-                unroll(0);
-                let place = [row + i % 2 * 8, (column + i / 2 * 8) / group];
+                let output = |i: usize| P::output(&self.call(values.as_flattened()[i], &squares.as_flattened()[i..]));
+                let place = [row + i as u32 % 2 * 8, (column + i as u32 / 2 * 8) / group];
                 // SAFETY: the squares fill the box, and each lane has its own places in it.
-                unsafe { if group == 1 { outbox.put(place, output) } else { outbox.put(place, [output[0]]) } };
+                unsafe {
+                    if GROUP == 1 {
+                        outbox.put(place, [output(2 * i), output(2 * i + 1)])
+                    } else {
+                        outbox.put(place, [output(2 * i)])
+                    }
+                };
             }
-            let corner = [first_word + current * LINE_BYTES / 2, window.corner[0] as u32, window.batch as u32];
+            let corner = [first_word as u32 + current * LINE_BYTES / 2, window.corner[0] as u32, window.batch as u32];
             // SAFETY: the box is full, and the caller vouches for the map.
             unsafe { outbox.send(map, corner) };
-            at = self.moved(at, 0, 16 * IN_BOX as u32 / group);
         }
     }
 }
@@ -226,7 +228,7 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
     unsafe fn put(&self, window: Window, place: [u32; 2], sums: &[Sum<P>]) {
         let at = self.locate(window, place);
         // SAFETY: the caller vouches for the element.
-        unsafe { P::Operands::store(&at, [self.call(&at, sums)]) }
+        unsafe { P::Operands::store(&at, [self.call_at(&at, sums)]) }
     }
 
     #[inline(always)]
@@ -246,8 +248,9 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
             let at = own.map(|row| self.moved(first, row, 0));
             // SAFETY: the rows are staged and in the window's room, where each element has one thread.
             unsafe {
-                let sums = |i: usize| core::slice::from_raw_parts(staged.add((own[i] * pitch + column) as usize), Self::GROUP);
-                let values: [_; TOGETHER] = from_fn(|i| self.call(&at[i], sums(i)));
+                let sums =
+                    |i: usize| core::slice::from_raw_parts(staged.add((own[i] * pitch + column) as usize), Self::GROUP);
+                let values: [_; TOGETHER] = from_fn(|i| self.call_at(&at[i], sums(i)));
                 (0..TOGETHER).for_each(|i| P::Operands::store(&at[i], [values[i]]));
             }
             row += TOGETHER as u32 * step;
@@ -256,7 +259,13 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
 
     /// The function must never see a sum that is not the product's, so a tile that overhangs is refused.
     #[inline(always)]
-    unsafe fn send<const N: usize>(&self, sums: &[Square<Sum<P>>; N], job: Job, to: &mut Outbox, map: &TensorMap) -> bool {
+    unsafe fn send<const N: usize>(
+        &self,
+        sums: &[Square<Sum<P>>; N],
+        job: Job,
+        to: &mut Outbox,
+        map: &TensorMap,
+    ) -> bool {
         let window = self.product.window(job.batch, job.corner);
         if window.room[0] < wgmma::ROWS || window.room[1] < 16 * N as u32 {
             return false;
@@ -265,7 +274,13 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
             ($($squares:literal)*) => {$(
                 if const { $squares <= N && $squares == squares_in_box(size_of::<P::Output>(), Self::GROUP) } {
                     // SAFETY: the caller vouches for the map.
-                    unsafe { self.send_boxes::<$squares>(sums, window, (to, map)) };
+                    unsafe {
+                        if const { Self::GROUP == 1 } {
+                            self.send_boxes::<$squares, 1>(sums, window, (to, map))
+                        } else {
+                            self.send_boxes::<$squares, 2>(sums, window, (to, map))
+                        }
+                    };
                     return true;
                 }
             )*};
@@ -274,7 +289,8 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
         false
     }
 
-    /// Asks for the operands' lines, which then wait in the cache. Two threads have each row.
+    /// Asks for the operands' lines, which then wait in the cache. Two threads have each row. Asking twice for a line
+    /// would have every block queue for a broadcast one.
     #[inline(always)]
     fn prepare<const N: usize>(&self, job: Job) {
         let (window, rank) = (self.product.window(job.batch, job.corner), rank() % wgmma::THREADS);
@@ -284,8 +300,11 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
             let in_line = (LINE_BYTES as usize / size * Self::GROUP).max(16) as u32;
             for column in (0..(16 * N as u32).div_ceil(2 * in_line)).map(|pair| (2 * pair + rank % 2) * in_line) {
                 unroll(0);
-                if role == Role::In && rank / 2 < window.room[0] && column < window.room[1].min(16 * N as u32) {
-                    prefetch::line(self.locate(window, [rank / 2, column])[k]);
+                let is_new = (self.steps[k].row != 0 || rank < 2) & (self.steps[k].column != 0 || column == 0);
+                if role == Role::In
+                    && is_new & (rank / 2 < window.room[0]) & (column < window.room[1].min(16 * N as u32))
+                {
+                    prefetch::nearby(self.locate(window, [rank / 2, column])[k]);
                 }
             }
         }

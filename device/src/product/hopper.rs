@@ -95,7 +95,8 @@ pub unsafe fn run<F: Format, const SQUARES: usize, S: Sink<Sum = F::Sum>>(
         maps.factors.as_flattened().iter().for_each(TensorMap::prefetch);
     }
     // SAFETY: the host packs what a format cannot read.
-    let strips = unsafe { Strips::<F>::new(crew.warp(), ring.rows(), [product.a, product.b].map(|it| it.is_k_major())) };
+    let strips =
+        unsafe { Strips::<F>::new(crew.warp(), ring.rows(), [product.a, product.b].map(|it| it.is_k_major())) };
     let outboxes = crew.reserve(ring.groups * Outbox::BYTES);
     let (filler, mut reader) = crew.ring_of(strips, ring.stages, ring.stage_bytes());
     // Gives the ranges, and the stages in a step.
@@ -114,7 +115,8 @@ pub unsafe fn run<F: Format, const SQUARES: usize, S: Sink<Sum = F::Sum>>(
                 let span = [job.corner[i] as u32 + seat.corner[i], lines, side.lines as u32];
                 Source::new::<F>((maps.factors[i].each_ref(), side.is_k_major()), span, seat.shares[i])
             };
-            let (stages, sources) = (begin().1, [source(0, &product.a, ring.rows()), source(1, &product.b, ring.columns)]);
+            let (stages, sources) =
+                (begin().1, [source(0, &product.a, ring.rows()), source(1, &product.b, ring.columns)]);
             // SAFETY: the caller vouches for the boxes.
             unsafe { filler.load(&sources, [job.first * stages, job.steps * stages], job.batch as u32) };
         }

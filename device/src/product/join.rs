@@ -26,7 +26,8 @@ pub unsafe fn run<S: Sink>(sink: &S, columns: Divisor) {
         (thread::thread_idx_x(), thread::thread_idx_y(), thread::block_dim_x(), thread::block_dim_y());
     let ((batch, corner), parts) = (deal.place(deal.whole + cut), deal.parts_of(cut));
     let (window, rows) = (product.window(batch, corner), product.as_stored(deal.tile)[0]);
-    let group = |item: usize| (thread::block_idx_x() * (ITEMS / S::GROUP) as u32 + (item / S::GROUP) as u32) * across + x;
+    let group =
+        |item: usize| (thread::block_idx_x() * (ITEMS / S::GROUP) as u32 + (item / S::GROUP) as u32) * across + x;
     let index = |item: usize| group(item) * S::GROUP as u32 + (item % S::GROUP) as u32;
     let places: [_; ITEMS] = from_fn(|item| columns.divide(index(item)));
     let (first, len) = (sink.part(0).0, deal.tile[0] * deal.tile[1]);

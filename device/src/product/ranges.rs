@@ -23,7 +23,13 @@ impl Ranges {
 
     /// Undoes the scaling in a warp's `squares`, which lie side by side from `corner`. The product is not swapped.
     #[inline(always)]
-    pub(super) unsafe fn unscale(self, squares: &mut [Square<f32>], product: &Product, batch: usize, corner: [usize; 2]) {
+    pub(super) unsafe fn unscale(
+        self,
+        squares: &mut [Square<f32>],
+        product: &Product,
+        batch: usize,
+        corner: [usize; 2],
+    ) {
         let Product { a, b, batches, .. } = product;
         let scale = |first: usize, side: &Side, line: usize| {
             // SAFETY: the caller vouches for the scales, and a line beyond the last takes the last one's.

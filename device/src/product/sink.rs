@@ -44,8 +44,13 @@ pub trait Sink {
     ///
     /// # Safety
     /// The map must be C's, and the block wait for its stores before it exits.
-    unsafe fn send<const N: usize>(&self, sums: &[Square<Self::Sum>; N], job: Job, to: &mut Outbox, map: &TensorMap)
-    -> bool;
+    unsafe fn send<const N: usize>(
+        &self,
+        sums: &[Square<Self::Sum>; N],
+        job: Job,
+        to: &mut Outbox,
+        map: &TensorMap,
+    ) -> bool;
 
     /// Tells it of a warpgroup's job, `N` squares wide, before that is multiplied.
     #[inline(always)]

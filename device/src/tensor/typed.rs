@@ -49,7 +49,7 @@ mod shared;
 mod strips;
 mod sums;
 
-pub use crew::{Crew, Turns};
+pub use crew::Crew;
 pub use global::{GlobalMatrix, Landing};
 pub use multiply::{LeftFactor, Running};
 pub use ring::{Filler, Full, Reader, TileMap};

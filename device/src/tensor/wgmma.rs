@@ -198,8 +198,17 @@ pub(super) fn wait_for<const PENDING: u32, const SQUARES: usize>(sums: &mut [Squ
 pub(super) fn settle(sums: &mut [Square<impl Number>]) {
     for [a, b, c, d, e, f, g, h] in bytemuck::cast_slice_mut::<_, Square<f32>>(sums) {
         crate::unroll(0);
-        ptx!("// {} {} {} {} {} {} {} {}", inout(reg32) *a, inout(reg32) *b, inout(reg32) *c, inout(reg32) *d,
-            inout(reg32) *e, inout(reg32) *f, inout(reg32) *g, inout(reg32) *h);
+        ptx!(
+            "// {} {} {} {} {} {} {} {}",
+            inout(reg32) * a,
+            inout(reg32) * b,
+            inout(reg32) * c,
+            inout(reg32) * d,
+            inout(reg32) * e,
+            inout(reg32) * f,
+            inout(reg32) * g,
+            inout(reg32) * h
+        );
     }
 }
 

@@ -27,12 +27,21 @@ impl TensorMap<'_> {
     }
 
     /// Adds a map of an array of so many `axes`, for tiles of so many `rows`.
-    pub(crate) fn add_tiles<'a, F: Format>(arguments: &mut Arguments<'a>, array: ArrayView<'a, Any>, rows: u32, axes: usize) {
+    pub(crate) fn add_tiles<'a, F: Format>(
+        arguments: &mut Arguments<'a>,
+        array: ArrayView<'a, Any>,
+        rows: u32,
+        axes: usize,
+    ) {
         let Layout { rank, sizes, strides } = *array.layout();
         let map = match Self::misfit(array).or((rank != axes).then_some("the kernel takes another number of axes")) {
-            Some(why) => Err(Error::Invalid(format!("cannot load tiles from this array of {}: {why}", Shape(array.shape())))),
+            Some(why) => {
+                Err(Error::Invalid(format!("cannot load tiles from this array of {}: {why}", Shape(array.shape()))))
+            }
             None => {
-                let bytes = |axis: usize| if sizes[axis] > 1 { strides[axis] as usize * array.place.size } else { Self::ALIGNMENT };
+                let bytes = |axis: usize| {
+                    if sizes[axis] > 1 { strides[axis] as usize * array.place.size } else { Self::ALIGNMENT }
+                };
                 let strides: SmallVec<[u64; 4]> = (0..rank - 1).rev().map(|axis| bytes(axis) as u64).collect();
                 let sizes: SmallVec<[u64; 5]> = sizes[..rank].iter().rev().map(|&size| size as u64).collect();
                 encode_tensor_map((F::KIND, [F::LINE, rows]), (array.memory(), array.place.address), &sizes, &strides)

@@ -107,7 +107,9 @@ impl Attention {
         q.attends_to(k, v).map_err(|why| {
             Error::Invalid(format!("cannot attend with queries of {q}, keys of {k} and values of {v}: {why}"))
         })?;
-        let (&[batch, heads, queries, size], &[_, key_heads, keys, _]) = (q.0, k.0) else { unreachable!("it has checked") };
+        let (&[batch, heads, queries, size], &[_, key_heads, keys, _]) = (q.0, k.0) else {
+            unreachable!("it has checked")
+        };
         let [dtype, key_dtype, value_dtype] = inputs.map(|input| input.dtype());
         require!(
             matches!(dtype, DType::Bf16 | DType::F16) && [key_dtype, value_dtype] == [dtype; 2],
@@ -123,6 +125,15 @@ impl Attention {
         let sections = all_heads.div_ceil((cached * group).max(1));
         let counts = [all_heads, heads, group, queries, keys, all_heads.div_ceil(sections)];
         let [all_heads, heads, group, queries, keys, section] = counts.map(|count| count as u32);
-        Ok(kernels::Shape { all_heads, heads, group, queries, keys, causal: self.is_causal.into(), log2_scale, section })
+        Ok(kernels::Shape {
+            all_heads,
+            heads,
+            group,
+            queries,
+            keys,
+            causal: self.is_causal.into(),
+            log2_scale,
+            section,
+        })
     }
 }

@@ -13,7 +13,9 @@ fn configs(stream: &Stream) -> Vec<Config> {
 }
 
 fn exact(stream: &Stream, inputs: [ArrayView<'_, f16>; 3], scale: f64, is_causal: bool) -> Vec<f64> {
-    let (&[_, heads, queries, size], &[_, key_heads, keys, _]) = (inputs[0].shape(), inputs[1].shape()) else { panic!() };
+    let (&[_, heads, queries, size], &[_, key_heads, keys, _]) = (inputs[0].shape(), inputs[1].shape()) else {
+        panic!()
+    };
     let [q, k, v] = inputs.map(|input| Vec::from_iter(input.to_vec(stream).unwrap().into_iter().map(f64::from)));
     let row = |(row, query): (usize, &[f64])| {
         let first = row / queries / (heads / key_heads) * keys;
@@ -40,7 +42,8 @@ fn assert_right(stream: &Stream, inputs @ [q, k, v]: [ArrayView<'_, f16>; 3], sc
     for config in configs(stream) {
         let limited = stream.with_config(config.clone().with_grid(3));
         let result = Attention::new().causal(is_causal).scale(scale).run(&limited, q, k, v).unwrap();
-        let errors = result.to_vec(stream).unwrap().into_iter().zip(&exact).map(|(it, exact)| (it.to_f64() - exact).abs());
+        let errors =
+            result.to_vec(stream).unwrap().into_iter().zip(&exact).map(|(it, exact)| (it.to_f64() - exact).abs());
         assert!({ errors }.all(|error| error < 1e-3), "{config} for {:?} and {:?}", q.shape(), k.shape());
     }
 }

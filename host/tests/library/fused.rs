@@ -14,7 +14,8 @@ fn every_variant_matches_its_reference() {
 fn each_activation_follows_the_bias_and_keeps_nan() {
     let stream = stream();
     let array = |values: &[f32], shape: &[usize]| stream.array_from(values, shape).unwrap();
-    let (a, b, bias) = (array(&[2.0], &[1, 1]), array(&[1.0, -1.0, 100.0, -100.0, f32::NAN], &[1, 5]), array(&[1.0], &[]));
+    let (a, b, bias) =
+        (array(&[2.0], &[1, 1]), array(&[1.0, -1.0, 100.0, -100.0, f32::NAN], &[1, 5]), array(&[1.0], &[]));
     for (activation, expected) in [
         (Activation::None, [3.0, -1.0, 201.0, -199.0]),
         (Activation::Relu, [3.0, 0.0, 201.0, 0.0]),
@@ -30,7 +31,8 @@ fn each_activation_follows_the_bias_and_keeps_nan() {
 #[test]
 fn wide_sums_keep_what_their_factors_type_would_lose() {
     let stream = stream();
-    let (halves, mut c) = (stream.array_from(&[256.0, 1.0].map(bf16::from_f32), &[1, 2]).unwrap(), stream.array(&[1, 1]).unwrap());
+    let (halves, mut c) =
+        (stream.array_from(&[256.0, 1.0].map(bf16::from_f32), &[1, 2]).unwrap(), stream.array(&[1, 1]).unwrap());
     matrix::matmul_wide(&stream, &halves, halves.view().transposed(), &mut c).unwrap();
     assert_eq!(c.to_vec(&stream).unwrap(), [65537.0]);
 
@@ -49,7 +51,8 @@ fn a_long_e4m3_sum_loses_nothing_and_takes_a_scale_for_a_whole_factor() {
         return crate::skip("it needs sm_90");
     }
     let ones = stream.array_from(&vec![e4m3::from_f32(1.0); LEN], &[1, LEN]).unwrap();
-    let ([half, triple], mut c) = ([0.5, 3.0].map(|it| stream.array_from(&[it], &[]).unwrap()), stream.array::<f32>(&[1, 1]).unwrap());
+    let ([half, triple], mut c) =
+        ([0.5, 3.0].map(|it| stream.array_from(&[it], &[]).unwrap()), stream.array::<f32>(&[1, 1]).unwrap());
     matrix::matmul_scaled(&stream, (&ones, &half), (ones.view().transposed(), &triple), &mut c).unwrap();
     assert_eq!(c.to_vec(&stream).unwrap(), [1.5 * LEN as f32]);
 }

@@ -1,7 +1,7 @@
 //! Attention by `mma.sync`, after FlashAttention-2 (arXiv 2307.08691). Each warp has 16 queries, and a tile of values
 //! loads while one of keys is multiplied, and the other way round.
 
-use super::softmax::{Softmax, scaled};
+use super::softmax::{Softmax, shrink};
 use super::{Shape, Strides, head_of};
 use warpsmith_device::prelude::*;
 use warpsmith_device::tensor::typed::{GlobalMatrix, Half, Landing, SharedTile, Sums};
@@ -56,7 +56,7 @@ pub unsafe fn attention_ampere<T: Half, const HEAD: usize>(
             let (mut scores, key) = (Sums::ZERO, keys.wait());
             values.load(v, first);
             scores.add_product(&queries, key.transposed());
-            sums = scaled(&sums, softmax.weigh(&mut scores, first));
+            shrink(&mut sums, softmax.weigh(&mut scores, first));
             let value = values.wait();
             if first + SIDE < job.keys {
                 keys.load(k, first + SIDE);

@@ -1,19 +1,23 @@
 //! Attention on Hopper, after FlashAttention-3 (arXiv 2407.08608).
 //!
 //! The exponentials take half as long as the products, or as long, so they must run beside them. A warpgroup starts one
-//! tile's scores together with the last tile's values, and weighs the scores while the values are multiplied. The
-//! warpgroups also take turns at the tensor cores.
+//! tile's scores together with the last tile's values, and weighs the scores while the values are multiplied.
 
 use super::Shape;
-use super::softmax::{Softmax, scaled};
+use super::softmax::{Softmax, shrink};
 use warpsmith_device::prelude::*;
-use warpsmith_device::tensor::typed::{Crew, GlobalMatrix, Half, SharedTile, Sums, TileMap, Turns};
+use warpsmith_device::tensor::typed::{Crew, GlobalMatrix, Half, SharedTile, Sums, TileMap};
 
 const STAGES: u32 = 2;
 
+/// A job of a small head is short enough to gain from having the next one's queries at hand.
+const fn query_stages(head: usize) -> u32 {
+    if head < 8 { 2 } else { 1 }
+}
+
 /// The dynamic shared memory for a block.
 pub const fn shared_bytes<const HEAD: usize, const QUERIES: usize, const KEYS: usize>() -> u32 {
-    Crew::ring_bytes(1, SharedTile::<f16, QUERIES, HEAD>::BYTES)
+    Crew::ring_bytes(query_stages(HEAD), SharedTile::<f16, QUERIES, HEAD>::BYTES)
         + 2 * Crew::ring_bytes(STAGES, SharedTile::<f16, KEYS, HEAD>::BYTES)
 }
 
@@ -40,7 +44,7 @@ pub unsafe fn attention_hopper<T: Half, const HEAD: usize, const QUERIES: usize,
     let (groups, height, width) = (QUERIES as u32 / 4, 16 * QUERIES as u32, 16 * KEYS as u32);
     // SAFETY: the caller vouches for the launch.
     let mut crew = unsafe { Crew::new(groups) };
-    let (mut to_queries, mut queries) = crew.ring::<T, QUERIES, HEAD>(1);
+    let (mut to_queries, mut queries) = crew.ring::<T, QUERIES, HEAD>(query_stages(HEAD));
     let (mut to_keys, mut keys) = crew.ring::<T, KEYS, HEAD>(STAGES);
     let (mut to_values, mut values) = crew.ring::<T, KEYS, HEAD>(STAGES);
 
@@ -59,12 +63,11 @@ pub unsafe fn attention_hopper<T: Half, const HEAD: usize, const QUERIES: usize,
         }
     };
     crew.split(load, |warp| {
-        let turns = Turns::new(warp, groups);
         let mut scores = Sums::<f32, KEYS>::ZERO;
         for job in shape.jobs(height) {
             let (top, all_queries, key) = (job.top + 16 * warp, queries.wait(), keys.wait());
             let (query, mut softmax) = (all_queries.tile().band::<4>(warp / 4), Softmax::new(shape, top));
-            turns.take(|| scores.start(query, key.tile().transposed())).finish();
+            scores.start(query, key.tile().transposed()).finish();
             key.release_after_products();
             softmax.weigh(&mut scores, 0);
             let (mut weights, mut sums) = (scores.narrow(), Sums::<f32, HEAD>::ZERO);
@@ -72,15 +75,16 @@ pub unsafe fn attention_hopper<T: Half, const HEAD: usize, const QUERIES: usize,
             for tile in 1..job.keys.div_ceil(width) {
                 unroll(1);
                 let (key, value) = (keys.wait(), values.wait());
-                let (scoring, summing) = turns
-                    .take(|| (scores.start(query, key.tile().transposed()), sums.start_adding(&weights, value.tile())));
+                let scoring = scores.start(query, key.tile().transposed());
+                let summing = sums.start_adding(&weights, value.tile());
                 scoring.finish_before(&summing);
                 key.release_after_products();
-                let shrink = softmax.weigh(&mut scores, tile * width);
+                let factors = softmax.weigh(&mut scores, tile * width);
                 scores.settle();
                 summing.finish();
                 value.release_after_products();
-                (sums, weights) = (scaled(&sums, shrink), scores.narrow());
+                shrink(&mut sums, factors);
+                weights = scores.narrow();
             }
 
             all_queries.release_after_products();

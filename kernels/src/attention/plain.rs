@@ -31,7 +31,8 @@ pub unsafe fn attention_plain<T: Real<Wide = f32>, const COLUMNS: usize>(
         };
         let (mut greatest, mut total, mut sums, seen) = (f32::MIN, 0.0, [0.0; COLUMNS], shape.seen_by(query));
         for first in (0..seen.div_ceil(32)).map(|tile| 32 * tile) {
-            let (rows, mut score) = ([row(q, 0, job.head, query), row(k, 1, job.key_head, (first + lane).min(seen - 1))], 0.0);
+            let (rows, mut score) =
+                ([row(q, 0, job.head, query), row(k, 1, job.key_head, (first + lane).min(seen - 1))], 0.0);
             for column in (0..4 * COLUMNS).map(|pack| 8 * pack) {
                 unroll(2);
                 // SAFETY: both rows exist, and are aligned.

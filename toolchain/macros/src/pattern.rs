@@ -174,7 +174,8 @@ fn expand(function: &Function, form: Form) -> syn::Result<TokenStream> {
         }
         (Form::Epilogue { factor, sums }, ReturnType::Type(_, output)) => {
             let has_tables = uniform.iter().any(|it| matches!(it.0, Kind::Table));
-            let (zeros, sum) = (quote!(unsafe { ::core::mem::zeroed() }), quote!(<#factor as __fused::Multiplicand>::Sum));
+            let (zeros, sum) =
+                (quote!(unsafe { ::core::mem::zeroed() }), quote!(<#factor as __fused::Multiplicand>::Sum));
             let expected = if matches!(parameters::ungrouped(sums), Type::Array(_)) { quote!([#sum; 2]) } else { sum };
             own_trait = Some(quote! {
                 use ::warpsmith_device::product::fused as __fused;

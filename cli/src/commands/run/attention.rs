@@ -33,9 +33,11 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     if !matches!(dtype, DType::Bf16 | DType::F16) {
         return Err(refusal(&format_args!("it works in 16 bits, not {dtype}; add --dtype bf16 or --dtype f16")));
     }
-    let (shape, steps, attention) = (q.shape().to_vec(), k.shape()[2].div_ceil(16), Attention::new().causal(args.causal));
+    let (shape, steps, attention) =
+        (q.shape().to_vec(), k.shape()[2].div_ceil(16), Attention::new().causal(args.causal));
     let attention = args.scale.map_or(attention, |scale| attention.scale(scale));
     destination.accepts(dtype, &shape)?;
     let inputs = inputs.map(|input| input.converted(dtype));
-    destination.deliver(&job.compute(inputs, (dtype, &shape, steps), |stream, [q, k, v]| attention.run(stream, q, k, v))?)
+    destination
+        .deliver(&job.compute(inputs, (dtype, &shape, steps), |stream, [q, k, v]| attention.run(stream, q, k, v))?)
 }

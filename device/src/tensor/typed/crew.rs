@@ -80,7 +80,7 @@ impl Crew {
     /// with its number, from 0.
     #[inline(always)]
     pub fn split(self, load: impl FnOnce(), work: impl FnOnce(u32)) {
-        let kept = [0, 0, 24, 32][self.groups as usize];
+        let kept = [0, 0, 40, 32][self.groups as usize];
         self.split_among(1, kept, |_| load(), work);
     }
 
@@ -90,7 +90,7 @@ impl Crew {
         if self.warp < WARPS {
             match kept {
                 // SAFETY: the assembler keeps the code that follows within the limit.
-                24 => unsafe { wgmma::shrink_registers::<24>() },
+                40 => unsafe { wgmma::shrink_registers::<40>() },
                 // SAFETY: as above.
                 32 => unsafe { wgmma::shrink_registers::<32>() },
                 // SAFETY: as above.
@@ -103,66 +103,14 @@ impl Crew {
         } else {
             match kept {
                 // SAFETY: three warpgroups start with 168 registers a thread, and two share what the third gives up.
-                24 => unsafe { wgmma::grow_registers::<240>() },
+                40 => unsafe { wgmma::grow_registers::<232>() },
                 // SAFETY: four start with 128, and three share what the fourth gives up.
                 32 => unsafe { wgmma::grow_registers::<160>() },
-                // SAFETY: as for 24.
+                // SAFETY: as for 40.
                 56 => unsafe { wgmma::grow_registers::<224>() },
                 _ => {}
             }
             work(self.warp - WARPS);
-        }
-    }
-}
-
-/// Lets the working warpgroups start their products in rotation, so that the tensor cores serve one while the others
-/// have the CUDA cores. Each must take as many turns. It uses the named barriers from 8.
-#[derive(Debug)]
-pub struct Turns {
-    group: u32,
-    groups: u32,
-}
-
-impl Turns {
-    const FIRST_BARRIER: u32 = 8;
-
-    /// For working warp number `warp`, in a [`Crew`] of two or three `groups`.
-    #[inline(always)]
-    pub fn new(warp: u32, groups: u32) -> Self {
-        let turns = Self { group: warp / WARPS, groups };
-        if turns.group == groups - 1 {
-            turns.pass();
-        }
-        turns
-    }
-
-    /// Waits for this warpgroup's turn, calls `start`, and passes the turn on.
-    #[inline(always)]
-    pub fn take<R>(&self, start: impl FnOnce() -> R) -> R {
-        self.wait();
-        let started = start();
-        self.pass();
-        started
-    }
-
-    #[inline(always)]
-    fn wait(&self) {
-        ptx!("bar.sync {}, {};", in(reg32) Self::FIRST_BARRIER + self.group, const 2 * wgmma::THREADS);
-    }
-
-    #[inline(always)]
-    fn pass(&self) {
-        let next = if self.group == self.groups - 1 { 0 } else { self.group + 1 };
-        ptx!("bar.arrive {}, {};", in(reg32) Self::FIRST_BARRIER + next, const 2 * wgmma::THREADS);
-    }
-}
-
-impl Drop for Turns {
-    /// The last turn that was passed on must not be left waiting.
-    #[inline(always)]
-    fn drop(&mut self) {
-        if self.group == 0 {
-            self.wait();
         }
     }
 }

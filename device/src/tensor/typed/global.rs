@@ -2,7 +2,7 @@
 
 use super::{Half, SIDE, SharedTile, Sums};
 use crate::matrix::Layout;
-use crate::tensor::{Tile, copy, lane};
+use crate::tensor::{Tile, afresh, copy, lane, sync_warp};
 use crate::warp::{Source, shuffle_lanes};
 use crate::{block, pack, unroll};
 use core::marker::PhantomData;
@@ -46,6 +46,8 @@ impl<const COLUMNS: usize> Sums<f32, COLUMNS> {
                 }
             }
         }
+        // The assembler uses uniform registers only where it can see that the warp is together again.
+        sync_warp();
     }
 }
 
@@ -72,8 +74,9 @@ impl<T: Half, const ROWS: usize, const COLUMNS: usize> Landing<T, ROWS, COLUMNS>
     #[inline(always)]
     pub fn load(&mut self, from: GlobalMatrix<T, COLUMNS>, top: u32) {
         block::sync();
+        let layout = Layout { stride: afresh(from.layout.stride), ..from.layout };
         for (column, slab) in SharedTile::<T, ROWS, COLUMNS>::at(self.address).slabs() {
-            let (to, from) = (Tile::<T::Format, true>::at(slab), (from.start.cast_const().cast(), from.layout));
+            let (to, from) = (Tile::<T::Format, true>::at(slab), (from.start.cast_const().cast(), layout));
             // SAFETY: the matrix exists, and nothing reads the tile between the barriers.
             unsafe { copy::fill(to, from, (top, column), (ROWS as u32 * SIDE, self.threads)) };
         }
@@ -85,6 +88,6 @@ impl<T: Half, const ROWS: usize, const COLUMNS: usize> Landing<T, ROWS, COLUMNS>
     pub fn wait(&self) -> SharedTile<'_, T, ROWS, COLUMNS> {
         copy::wait::<0>();
         block::sync();
-        SharedTile::at(self.address)
+        SharedTile::at(afresh(self.address))
     }
 }

@@ -95,11 +95,16 @@ impl<const N: usize> Sums<f32, N> {
         Running(self)
     }
 
-    /// Has the compiler compute them here. Otherwise it may put that off until their next use, after a wait that it was
-    /// meant to fill.
+    /// Has them computed before the next wait for a product, whose time that is meant to fill.
     #[inline(always)]
+    #[allow(named_asm_labels, reason = "PTX scopes a label to its braces")]
     pub fn settle(&mut self) {
         wgmma::settle(&mut self.0);
+        // The assembler moves a wait as early as it can, but not past a loop. No grid is 0 deep, so this one ends at once.
+        ptx!(
+            "{{ .reg .pred never; .reg .b32 depth; AGAIN: mov.u32 depth, %nctaid.z;",
+            "setp.eq.u32 never, depth, 0; @never bra.uni AGAIN; }}"
+        );
     }
 
     /// Adds `a · b` to them, by this warp alone. Needs `sm_80`.

@@ -4,7 +4,7 @@ use super::Half;
 use crate::Number;
 use crate::tensor::format::pair;
 use crate::tensor::mma::Fragment;
-use crate::tensor::{Square, lane};
+use crate::tensor::{Square, afresh, lane};
 use crate::warp::{Source, shuffle_lanes};
 use bytemuck::Pod;
 use core::array::from_fn;
@@ -34,7 +34,7 @@ impl<S: Number, const COLUMNS: usize> Sums<S, COLUMNS> {
     /// Applies `f` to each sum, its row's value and its column.
     #[inline(always)]
     pub fn map_with<T: Copy>(&self, rows: ByRow<T>, f: impl Fn(S, T, u32) -> S) -> Self {
-        let (mut sums, first) = (*self, lane() % 4 * 2);
+        let (mut sums, first) = (*self, afresh(lane() % 4 * 2));
         for (i, sum) in (0..).zip(sums.0.as_flattened_mut()) {
             crate::unroll(0);
             *sum = f(*sum, rows.0[i as usize / 2 % 2], first + i / 4 * 8 + i % 2);
@@ -52,7 +52,8 @@ impl<S: Number, const COLUMNS: usize> Sums<S, COLUMNS> {
     #[inline(always)]
     pub fn partial_rows(&self, combine: impl Fn(S, S) -> S) -> ByRow<S> {
         // Four chains hide the latency of each other's instructions.
-        let (mut chains, rest) = self.0.as_flattened().as_chunks::<4>().0.split_first().map(|it| (*it.0, it.1)).unwrap();
+        let (mut chains, rest) =
+            self.0.as_flattened().as_chunks::<4>().0.split_first().map(|it| (*it.0, it.1)).unwrap();
         for sums in rest {
             crate::unroll(0);
             chains = from_fn(|i| combine(chains[i], sums[i]));

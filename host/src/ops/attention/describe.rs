@@ -36,7 +36,13 @@ fn case<T: Scalar + crate::array::Item>(stream: &Stream, problem: Problem, is_ca
     let run = move |stream: &Stream, result: ViewMut<'_, T>| {
         let view = |index: usize, len| ArrayView::from(on_device[index].matrix()).reshape(&[1, heads, len, size]);
         let result = ArrayViewMut::from(result).reshape(&[1, heads, queries, size])?;
-        Attention::new().causal(is_causal).scale(scale).run_into(stream, view(0, queries)?, view(1, keys)?, view(2, keys)?, result)
+        Attention::new().causal(is_causal).scale(scale).run_into(
+            stream,
+            view(0, queries)?,
+            view(1, keys)?,
+            view(2, keys)?,
+            result,
+        )
     };
     let expected = move |index: usize| {
         let (row, [q, k, v]): (_, &[Input<T>; 3]) = (index / size, &inputs);

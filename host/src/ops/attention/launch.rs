@@ -20,7 +20,12 @@ pub(super) fn configs(device: &Device) -> Vec<Config> {
 }
 
 /// The inputs must have the shape and suit a tensor map, and the result be packed and aligned.
-pub(super) fn launch(stream: &Stream, config: &Config, given: ([Input<'_>; 3], Shape), result: Output<'_>) -> Result<()> {
+pub(super) fn launch(
+    stream: &Stream,
+    config: &Config,
+    given: ([Input<'_>; 3], Shape),
+    result: Output<'_>,
+) -> Result<()> {
     if !configs(stream.device()).contains(&Config { grid: None, ..config.clone() }) {
         return Err(config.unsupported());
     }
@@ -60,9 +65,12 @@ fn launch_as<T: Half + Scalar, const HEAD: usize, const QUERIES: usize, const KE
             hopper::threads(QUERIES),
             hopper::shared_bytes::<HEAD, QUERIES, KEYS>(),
         ),
-        "ampere" => {
-            (ampere::attention_ampere::<T, HEAD>().untyped(), shape.tiles(ampere::SIDE), ampere::THREADS, ampere::shared_bytes::<HEAD>())
-        }
+        "ampere" => (
+            ampere::attention_ampere::<T, HEAD>().untyped(),
+            shape.tiles(ampere::SIDE),
+            ampere::THREADS,
+            ampere::shared_bytes::<HEAD>(),
+        ),
         _ => (plain::attention_plain::<T, COLUMNS>().untyped(), shape.tiles(plain::WARPS), 32 * plain::WARPS, 0),
     };
     let launch = Launch::new(blocks.min(config.grid.unwrap_or(u32::MAX).max(1)), threads).shared(shared as usize);

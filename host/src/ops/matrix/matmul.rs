@@ -172,7 +172,14 @@ impl<T: Factor> Gemm<T> {
             bits[..size_of_val(&scale)].copy_from_slice(bytemuck::bytes_of(&scale));
             u64::from_le_bytes(bits)
         });
-        Ok(Some((task, Operands { a: factors[0].0.cast()?, b: factors[1].0.cast()?, finish: Finish::Blend { c: c.elements.cast()?, scales } })))
+        Ok(Some((
+            task,
+            Operands {
+                a: factors[0].0.cast()?,
+                b: factors[1].0.cast()?,
+                finish: Finish::Blend { c: c.elements.cast()?, scales },
+            },
+        )))
     }
 }
 
@@ -203,7 +210,8 @@ fn imposed_plan(task: &Task, best: Option<Plan>, config: &Config) -> Option<Resu
     if let Some(plan) = best.filter(|plan| plan.kernel.config == *config) {
         return Some(Ok(plan));
     }
-    let (kernel, [m, n, k]) = (catalogue::find(catalogue::kernels(task.machine, task.dtype, task.precision), config)?, task.sizes());
+    let (kernel, [m, n, k]) =
+        (catalogue::find(catalogue::kernels(task.machine, task.dtype, task.precision), config)?, task.sizes());
     let refusal = || Error::Unsupported(format!("`{config}` cannot multiply {m}×{k} by {k}×{n}: take another variant"));
     Some((k > 0).then(|| Plan::best(task, Some(kernel))).flatten().ok_or_else(refusal))
 }

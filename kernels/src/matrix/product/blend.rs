@@ -175,7 +175,13 @@ impl<A: Arithmetic> Sink for Blend<'_, A> {
 
     /// Four squares at a time, for a 16-bit C that is not read.
     #[inline(always)]
-    unsafe fn send<const N: usize>(&self, sums: &[Square<A::Total>; N], job: Job, to: &mut Outbox, map: &TensorMap) -> bool {
+    unsafe fn send<const N: usize>(
+        &self,
+        sums: &[Square<A::Total>; N],
+        job: Job,
+        to: &mut Outbox,
+        map: &TensorMap,
+    ) -> bool {
         if const { size_of::<A::Stored>() != 2 } {
             return false;
         }
@@ -184,7 +190,8 @@ impl<A: Arithmetic> Sink for Blend<'_, A> {
             unroll(0);
             // Boxes are of one size, so the last may overlap the one before, and store the same values again.
             let first = (4 * chunk).min(N - count);
-            let finish = |square: usize, i: usize| bytemuck::cast(self.apply(sums[first + square.min(count - 1)][i], None));
+            let finish =
+                |square: usize, i: usize| bytemuck::cast(self.apply(sums[first + square.min(count - 1)][i], None));
             let squares: [Square<f32>; 4] = from_fn(|square| from_fn(|i| finish(square, i)));
             let [y, x] = product.as_stored([job.corner[0] as u32, (job.corner[1] + 16 * first) as u32]);
             // SAFETY: the caller vouches for the map.

@@ -61,7 +61,8 @@ pub fn kernel(
         quote!(__fused::Fused::<#this, #count> { #given, steps: __steps, product: __product, parts: __parts }.#passed)
     } else {
         // The compiler may read a table at any time, so only a kernel that has none can start early.
-        let (wait, form) = (early.then(|| quote!(::warpsmith_device::grid::wait_for_earlier_kernels();)), format_ident!("{form}"));
+        let (wait, form) =
+            (early.then(|| quote!(::warpsmith_device::grid::wait_for_earlier_kernels();)), format_ident!("{form}"));
         quote!(#wait __pattern::#form::<#this, #count>(#uniform_values, #origin_values, #passed))
     };
     let source = quote! {
@@ -101,7 +102,11 @@ fn fused(way: &str, this: &TokenStream) -> (TokenStream, TokenStream, TokenStrea
             let options = quote!(arch = "sm_80", max_threads = #tiling.threads(), min_blocks = #tiling.resident);
             (options, quote!(__a: *const u8, __b: *const u8), quote!(ampere(__a, __b)))
         }
-        None => (quote!(max_threads = #product::join::THREADS), quote!(__columns: #product::Divisor), quote!(join(__columns))),
+        None => (
+            quote!(max_threads = #product::join::THREADS),
+            quote!(__columns: #product::Divisor),
+            quote!(join(__columns)),
+        ),
     }
 }
 

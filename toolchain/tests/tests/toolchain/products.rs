@@ -49,7 +49,12 @@ impl Factors {
 }
 
 /// Checks `placed`, into a result that may be stored transposed, and gives the names of the kernels.
-fn run_placed<T>(stream: &Stream, factors: &Factors, convert: fn(f32) -> T, is_turned: bool) -> warpsmith::Result<String>
+fn run_placed<T>(
+    stream: &Stream,
+    factors: &Factors,
+    convert: fn(f32) -> T,
+    is_turned: bool,
+) -> warpsmith::Result<String>
 where
     T: Multiplicand<Sum = f32>,
     placed<T>: Compiled<Parameters = PlacedParameters<T>>,
@@ -57,9 +62,12 @@ where
     let ([batches, m, n, _], [a, b]) = (factors.sizes, factors.upload(stream, convert));
     let (by_column, anywhere) = (Vec::from_iter((0..n).map(|it| it as f32)), random::<i16>(3, batches * m * n));
     let operands = (stream.upload(&by_column)?, stream.array_from(&anywhere, &[batches, m, n])?);
-    let mut c = if is_turned { stream.array(&[n, m, batches])?.transposed() } else { stream.array(&[batches, m, n])? };
-    let launches = stream.trace(|stream| KERNELS.run::<placed<T>>(stream, (&a, &b, &operands.0, &operands.1, &mut c)))?;
-    let expected = factors.sums().into_iter().zip(anywhere).map(|((sum, at), x)| placed::<T>(sum as f32, at[1] as f32, x, at));
+    let mut c =
+        if is_turned { stream.array(&[n, m, batches])?.transposed() } else { stream.array(&[batches, m, n])? };
+    let launches =
+        stream.trace(|stream| KERNELS.run::<placed<T>>(stream, (&a, &b, &operands.0, &operands.1, &mut c)))?;
+    let expected =
+        factors.sums().into_iter().zip(anywhere).map(|((sum, at), x)| placed::<T>(sum as f32, at[1] as f32, x, at));
     let names = Vec::from_iter(launches.iter().map(|launch| launch.function.name())).join(" ");
     assert!(c.to_vec(stream)?.into_iter().eq(expected), "{:?} by {names}", factors.sizes);
     Ok(names)
@@ -110,14 +118,17 @@ fn neighbouring_columns_combine_into_any_type() {
         for factors in [[1, 130, 512, 34], [2, 5, 6, 901]].map(Factors::new) {
             let ([batches, m, n, _], table) = (factors.sizes, random::<u16>(1, 16));
             let pairs = Vec::from_iter(factors.sums().chunks(2).map(|pair| [pair[0].0, pair[1].0]));
-            let ([a, b], mut c) = (factors.upload(&stream, |value| value as i8), stream.array(&[batches, m, n / 2]).unwrap());
+            let ([a, b], mut c) =
+                (factors.upload(&stream, |value| value as i8), stream.array(&[batches, m, n / 2]).unwrap());
             KERNELS.run::<looked_up>(&stream, (&a, &b, &stream.upload(&table).unwrap(), 2, &mut c)).unwrap();
             let expected = pairs.iter().enumerate().map(|(index, &pair)| looked_up(pair, index, &table, 2));
             assert!(c.to_vec(&stream).unwrap().into_iter().eq(expected));
 
             let ([a, b], mut c) = (factors.upload(&stream, f16::from_f32), stream.array(&[batches, m, n / 2]).unwrap());
             KERNELS.run::<triple>(&stream, (&a, &b, &mut c)).unwrap();
-            assert!(c.to_vec(&stream).unwrap().into_iter().eq(pairs.iter().map(|pair| triple(pair.map(|sum| sum as f32)))));
+            assert!(
+                c.to_vec(&stream).unwrap().into_iter().eq(pairs.iter().map(|pair| triple(pair.map(|sum| sum as f32))))
+            );
         }
     }
 }
@@ -130,7 +141,8 @@ fn a_stack_times_one_matrix_keeps_each_matrixs_own_row_numbers_in_any_precision(
     for precision in [Precision::Full, Precision::Tf32, Precision::Split] {
         let mut c = stream.array(&[2, 3, 4, 16]).unwrap();
         KERNELS.run::<placed<f32>>(stream, ((&a, precision), &b, &zero, &none, &mut c)).unwrap();
-        let expected = factors.sums().into_iter().map(|(sum, at)| placed::<f32>(sum as f32, 0.0, 0, [at[0] % 4, at[1]]));
+        let expected =
+            factors.sums().into_iter().map(|(sum, at)| placed::<f32>(sum as f32, 0.0, 0, [at[0] % 4, at[1]]));
         assert!(c.to_vec(stream).unwrap().into_iter().eq(expected), "{precision}");
     }
 }
@@ -138,7 +150,8 @@ fn a_stack_times_one_matrix_keeps_each_matrixs_own_row_numbers_in_any_precision(
 #[test]
 fn a_call_of_an_epilogue_is_an_op_to_check_and_tune() {
     let stream = &generations()[0];
-    let ([a, b], mut c) = (Factors::new([1, 9, 12, 20]).upload(stream, f16::from_f32), stream.array(&[1, 9, 6]).unwrap());
+    let ([a, b], mut c) =
+        (Factors::new([1, 9, 12, 20]).upload(stream, f16::from_f32), stream.array(&[1, 9, 6]).unwrap());
     let op = KERNELS.describe_run::<triple>(stream, (&a, &b, &mut c), 0.0).unwrap();
     assert!(op.variants(stream.device(), op.dtypes()[0]).len() > 1);
     op.assert_correct(stream);
@@ -162,11 +175,13 @@ fn typed_tiles_multiply_arrays_and_refuse_one_that_the_copy_engine_cannot_read()
     let factors = Factors::new([1, 70, 64, 200]);
     let [a, turned] = factors.upload(&stream, bf16::from_f32).map(|it| it.index(0, 0).unwrap());
     let (b, mut c) = (warpsmith::array::packed(&stream, &turned).unwrap(), stream.alloc(70 * 64).unwrap());
-    let shape = Launch::new(2, Crew::threads(1)).shared(2 * Crew::ring_bytes(2, SharedTile::<bf16, 4, 4>::BYTES) as usize);
+    let shape =
+        Launch::new(2, Crew::threads(1)).shared(2 * Crew::ring_bytes(2, SharedTile::<bf16, 4, 4>::BYTES) as usize);
     // SAFETY: the launch is the kernel's own, and `c` has all the rows.
     let mut run = |b| unsafe { KERNELS.launch(&stream, own_product(), shape, (&a, b, &mut c, 70, 4)) };
     assert_refused(run(&turned), &["200×64", "last axis must have no gaps"]);
     run(&b).unwrap();
-    let expected = factors.sums().into_iter().map(|(sum, [_, column])| bf16::from_f32((sum.max(0) + column as i32) as f32));
+    let expected =
+        factors.sums().into_iter().map(|(sum, [_, column])| bf16::from_f32((sum.max(0) + column as i32) as f32));
     assert!(stream.download(&c).unwrap().into_iter().eq(expected));
 }

@@ -58,7 +58,12 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    fn new<A: Arithmetic>(name: &str, (family, handle): (Family, Handle<()>), [rows, columns, depth]: [u32; 3], threads: u32) -> Self {
+    fn new<A: Arithmetic>(
+        name: &str,
+        (family, handle): (Family, Handle<()>),
+        [rows, columns, depth]: [u32; 3],
+        threads: u32,
+    ) -> Self {
         let name: &str = format!("{name}-{rows}x{columns}").leak();
         Self {
             config: Config::new(name, threads),

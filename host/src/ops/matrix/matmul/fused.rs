@@ -43,7 +43,8 @@ impl Planner for Precision {
         let (machine, mut listed) = (Machine::of(device), Vec::<&catalogue::Kernel>::new());
         for kernel in catalogue::kernels(machine, Stacks::dtype(fused(kernels).factor, machine), *self) {
             // One kernel stands for the rest of its family, which all leave their sums to the same join.
-            let is_new = || listed.iter().all(|it| std::mem::discriminant(&it.family) != std::mem::discriminant(&kernel.family));
+            let is_new =
+                || listed.iter().all(|it| std::mem::discriminant(&it.family) != std::mem::discriminant(&kernel.family));
             if !kernel.is_widened() && (kernel.twin.is_some() || is_new()) {
                 listed.push(kernel);
             }
@@ -51,7 +52,14 @@ impl Planner for Precision {
         listed.iter().map(|kernel| Variant::new(kernel.config.clone())).collect()
     }
 
-    fn run(&self, call: &mut Call<'_>, program: &Program, stream: &Stream, kernels: &Kernels, op: (&str, DType)) -> Result<()> {
+    fn run(
+        &self,
+        call: &mut Call<'_>,
+        program: &Program,
+        stream: &Stream,
+        kernels: &Kernels,
+        op: (&str, DType),
+    ) -> Result<()> {
         call.uniform.check()?;
         let (own, machine, size) = (fused(kernels), Machine::of(stream.device()), call.product_size());
         let [a, b, .., c] = call.arrays[..] else { unreachable!("an epilogue has two factors and a result") };
@@ -65,17 +73,16 @@ impl Planner for Precision {
 
         // With one matrix on the right, the stack on the left is one tall matrix.
         let rank = shape.len();
-        let merged = |outer: usize| Option::<SmallVec<[_; 4]>>::from_iter(places.iter().map(|it| steps(&it.1, &shape, outer)));
+        let merged =
+            |outer: usize| Option::<SmallVec<[_; 4]>>::from_iter(places.iter().map(|it| steps(&it.1, &shape, outer)));
         let tall = (Shape(&b.shape()[..b.shape().len() - 2]).count() == Some(1)).then(|| merged(0)).flatten();
-        let (outer, steps) = tall.map(|it| (0, it)).or_else(|| Some((rank - 2, merged(rank - 2)?))).ok_or_else(|| {
-            let (name, shape) = (kernels.name, Shape(&shape));
-            Error::Invalid(format!("an operand of {name} does not step evenly through the matrices of {shape}: copy it"))
-        })?;
-        require!(
-            steps.iter().all(|it| i32::try_from(it.column).is_ok()),
-            "an operand of {} has columns more than 2 GiB apart: copy it",
-            kernels.name
-        );
+        let (outer, steps) =
+            tall.map(|it| (0, it)).or_else(|| Some((rank - 2, merged(rank - 2)?))).ok_or_else(|| {
+                let (name, shape) = (kernels.name, Shape(&shape));
+                Error::Invalid(format!(
+                    "an operand of {name} does not step evenly through the matrices of {shape}: copy it"
+                ))
+            })?;
         let [batches, rows] = [&shape[..outer], &shape[outer..rank - 1]].map(|sizes| sizes.iter().product());
         let stacks = Stacks::new(&stream.untuned(), [a, b], (own.factor, machine), (&shape[..rank - 2], batches))?;
 
@@ -85,7 +92,11 @@ impl Planner for Precision {
         }
         places.iter().for_each(|&(origin, _)| _ = arguments.value(origin));
         arguments.array(&steps);
-        let boxes = boxes(c, steps[call.arrays.len() - 3], [batches, rows]);
+        // The way out through boxes reads only operands whose columns have no gaps, or are all the same.
+        let is_plain =
+            |(steps, slot): (&Steps, &Slot)| !slot.role.reads() || [0, slot.size as isize].contains(&steps.column);
+        let boxes = boxes(c, steps[call.arrays.len() - 3], [batches, rows])
+            .filter(|_| steps.iter().zip(kernels.slots).all(is_plain));
         let squares_in_box = squares_in_box(c.place.size, own.group) as u32;
         let task = Task {
             dtype: Stacks::dtype(own.factor, machine),
@@ -117,7 +128,8 @@ fn fused(kernels: &Kernels) -> warpsmith_device::product::fused::Kernels {
 /// The shape that the result must have, and does.
 fn result_shape(name: &str, [a, b, c]: [ArrayView<'_, Any>; 3], group: usize) -> Result<Vec<usize>> {
     let (left, right, given) = (Shape(a.shape()), Shape(b.shape()), Shape(c.shape()));
-    let refusal = |why: &dyn std::fmt::Display| Error::Invalid(format!("{name} cannot multiply {left} by {right}: {why}"));
+    let refusal =
+        |why: &dyn std::fmt::Display| Error::Invalid(format!("{name} cannot multiply {left} by {right}: {why}"));
     if left.0.len().min(right.0.len()) < 2 {
         return Err(refusal(&"it takes matrices, so give a vector a second axis"));
     }
@@ -133,7 +145,12 @@ fn result_shape(name: &str, [a, b, c]: [ArrayView<'_, Any>; 3], group: usize) ->
 
 /// An operand's first address and its strides in bytes, once it is broadcast to the result's shape. An index has no
 /// memory: its value is its address.
-fn strides(name: &str, slot: &Slot, array: Option<&ArrayView<'_, Any>>, shape: &[usize]) -> Result<(u64, [isize; MAX_AXES])> {
+fn strides(
+    name: &str,
+    slot: &Slot,
+    array: Option<&ArrayView<'_, Any>>,
+    shape: &[usize],
+) -> Result<(u64, [isize; MAX_AXES])> {
     Ok(match (slot.role, array) {
         (_, Some(array)) => {
             let Layout { strides, .. } = *array.broadcast(shape)?.layout();

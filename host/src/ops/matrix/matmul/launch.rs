@@ -26,7 +26,12 @@ pub(super) enum Finish<'a> {
     Blend { c: ViewMut<'a, u8>, scales: [u64; 2] },
     /// They go through an epilogue, whose kernels start with these `arguments`. `boxes` is its result as the copy engine
     /// sees it, with the 16-bit words in a row.
-    Fused { program: &'a Program, kernels: fused::Kernels, arguments: Arguments<'a>, boxes: Option<(View<'a, u8>, Side, usize)> },
+    Fused {
+        program: &'a Program,
+        kernels: fused::Kernels,
+        arguments: Arguments<'a>,
+        boxes: Option<(View<'a, u8>, Side, usize)>,
+    },
 }
 
 /// Queues `plan`, which must be one of `task`'s, in at most `blocks` blocks.
@@ -103,7 +108,8 @@ impl Step<'_, '_> {
                 let (whole, over) = (map(lines)?, operand.side.lines as u32 % lines);
                 Ok([whole, if over > 0 && operand.side.is_k_major() { map(over)? } else { whole }])
             };
-            let factors = [maps(left, kernel.tile[0] / ring.sharers[0])?, maps(right, kernel.tile[1] / ring.sharers[1])?];
+            let factors =
+                [maps(left, kernel.tile[0] / ring.sharers[0])?, maps(right, kernel.tile[1] / ring.sharers[1])?];
             arguments.value(Maps { factors, c: c_map }).value(ring);
             [left, right].iter().for_each(|operand| arguments.touch(operand.view(), false));
             match &packed.ranges {
@@ -127,7 +133,10 @@ impl Step<'_, '_> {
         let (&Self { stream, task, plan, product, .. }, deal, mut down) = (&*self, self.plan.deal, 1);
         let len = deal.tile[0] * deal.tile[1];
         let across = |down: u32| len.div_ceil(join::THREADS / down * join::ITEMS as u32);
-        while down < 32 && 4 * down * deal.cut < deal.shares && across(down) * deal.cut < 4 * task.machine.multiprocessors {
+        while down < 32
+            && 4 * down * deal.cut < deal.shares
+            && across(down) * deal.cut < 4 * task.machine.multiprocessors
+        {
             down *= 2;
         }
         let shape = Launch::new((across(down), deal.cut), (join::THREADS / down, down));

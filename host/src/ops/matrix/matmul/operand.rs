@@ -8,11 +8,11 @@ use crate::runtime::Loan;
 use crate::{Dim3, Launch, Order, Result, Stream, TensorMap, View};
 use bytemuck::Zeroable;
 use warpsmith_device::matrix::Layout;
+use warpsmith_device::product::{Divisor, Side};
 use warpsmith_device::tensor::format::{F16, F64, Tf32};
 use warpsmith_device::tensor::{self, Format, LINE_BYTES};
 use warpsmith_kernels::matrix::product::pack::{self, matmul_pack_rows};
 use warpsmith_kernels::matrix::product::split::{self, RANGE_SIDE, matmul_range, matmul_split};
-use warpsmith_device::product::{Divisor, Side};
 use warpsmith_kernels::matrix::tensor::Batch;
 use warpsmith_kernels::matrix::tensor::pack::{SQUARE, SQUARE_BLOCK_ROWS, matmul_pack_along_k};
 

@@ -6,9 +6,9 @@ use super::{Precision, cost, thin};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
-use warpsmith_device::tensor::{LINE_BYTES, Pipeline};
 use warpsmith_device::product::Deal;
 use warpsmith_device::product::hopper::{PRODUCERS, Ring};
+use warpsmith_device::tensor::{LINE_BYTES, Pipeline};
 use warpsmith_kernels::matrix::product::thin::Cut;
 
 /// The most memory for the parts of cut tiles.
@@ -213,7 +213,8 @@ impl Draft<'_> {
     /// Chooses the left factor, and whatever else the kernel's family leaves open.
     fn settings(self, visit: &mut dyn FnMut(Plan)) {
         let (Self { task, plan }, kernel) = (self, self.plan.kernel);
-        let orders: &[bool] = if kernel.precision == Precision::Split || plan.is_fused { &[false] } else { &[false, true] };
+        let orders: &[bool] =
+            if kernel.precision == Precision::Split || plan.is_fused { &[false] } else { &[false, true] };
         match kernel.family {
             Family::Hopper => orders.iter().for_each(|&swapped| self.swapped(swapped).rings(visit)),
             Family::Ampere(tiling) => {
@@ -301,7 +302,8 @@ impl Draft<'_> {
         } else if together == 1 || task.batches == 1 {
             // A round is whole waves if the memory for parts allows. The join's grid has a row for each tile.
             let part_bytes = u64::from(2 * tile[0] * tile[1] * plan.kernel.sum_bytes);
-            let most = ((MOST_PARTS_BYTES / part_bytes) as u32).min(u16::MAX.into()).min((2 * LIMIT as u32 - 1) / depth);
+            let most =
+                ((MOST_PARTS_BYTES / part_bytes) as u32).min(u16::MAX.into()).min((2 * LIMIT as u32 - 1) / depth);
             visit(Plan { round: if most > slots { most / slots * slots } else { most }, ..whole });
             if tiles >= slots {
                 return;

@@ -75,11 +75,20 @@ impl<'a> Stacks<'a> {
             } else {
                 copy::assign(stream, given, to)?;
             }
-            Ok((Converted::Cast(whole), Side { lines, batch: lines * stride / in_unit, stride: stride / in_unit, k_major: 1 }))
+            Ok((
+                Converted::Cast(whole),
+                Side { lines, batch: lines * stride / in_unit, stride: stride / in_unit, k_major: 1 },
+            ))
         };
         let right_outer = if batches == 1 { &b.shape()[..b.shape().len() - 2] } else { outer };
         let (left, right) = (stack(a, outer, false)?, stack(b, right_outer, true)?);
-        Ok(Self { arrays: [left.0, right.0], sides: [left.1, right.1], k: depth / in_unit, is_widened, size: dtype.bytes() })
+        Ok(Self {
+            arrays: [left.0, right.0],
+            sides: [left.1, right.1],
+            k: depth / in_unit,
+            is_widened,
+            size: dtype.bytes(),
+        })
     }
 
     pub fn views(&self) -> Result<[View<'_, u8>; 2]> {

@@ -33,7 +33,9 @@ fn describe(name: &'static str, forms: &'static [Form]) -> Op {
     let variants =
         move |device: &Device, dtype| form(dtype).map_or(Vec::new(), |it| Precision::Full.variants(device, &it.1()));
     let cases = move |stream: &Stream, problem: Problem| {
-        form(problem.dtype).ok_or_else(|| Error::Invalid(format!("{name} has no {} form", problem.dtype)))?.2(stream, problem)
+        form(problem.dtype).ok_or_else(|| Error::Invalid(format!("{name} has no {} form", problem.dtype)))?.2(
+            stream, problem,
+        )
     };
     Op::new(name, variants, cases)
         .with_family("matrix")
@@ -64,7 +66,8 @@ fn case<T: Scalar>(
 ) -> Result<Case> {
     let [m, n, k] = problem.size.extents()?;
     let len = m.saturating_mul(n);
-    let work = Work::new(len.saturating_mul(size_of::<T>()).saturating_add((m + n) * k * bytes), len.saturating_mul(2 * k));
+    let work =
+        Work::new(len.saturating_mul(size_of::<T>()).saturating_add((m + n) * k * bytes), len.saturating_mul(2 * k));
     let run = move |stream: &Stream, c: ViewMut<'_, T>| run(stream, c.matrix(m, n)?.into());
     let case = Case::new(stream, problem, (len, work), run, move |i| expected(i / n, i % n))?;
     Ok(case.with_sampling((REFERENCE_BUDGET / k.max(1)).max(1024)))
@@ -76,7 +79,10 @@ fn factors<T: Scalar>(stream: &Stream, problem: Problem) -> Result<([Input<T>; 2
     Ok(([problem.matrix(stream, 1, m, k)?, problem.matrix(stream, 2, n, k)?], k))
 }
 
-fn linear_case<T: Real<Wide = f32> + Multiplicand<Sum = f32> + Scalar>(stream: &Stream, problem: Problem) -> Result<Case> {
+fn linear_case<T: Real<Wide = f32> + Multiplicand<Sum = f32> + Scalar>(
+    stream: &Stream,
+    problem: Problem,
+) -> Result<Case> {
     let (([a, b], k), [_, n, _]) = (factors::<T>(stream, problem)?, problem.size.extents()?);
     let bias = problem.vector::<T>(stream, 3, n)?;
     let inputs = [a.clone(), b.clone(), bias.clone()];
@@ -96,7 +102,9 @@ fn linear_case<T: Real<Wide = f32> + Multiplicand<Sum = f32> + Scalar>(stream: &
 fn wide_case<T: Narrow<Sum: Scalar>>(stream: &Stream, problem: Problem) -> Result<Case> {
     let ([a, b], k) = factors::<T>(stream, problem)?;
     let [left, right] = [a.clone(), b.clone()];
-    let run = move |stream: &Stream, c: ArrayViewMut<'_, _>| matmul_wide(stream, left.matrix(), right.matrix().transposed(), c);
+    let run = move |stream: &Stream, c: ArrayViewMut<'_, _>| {
+        matmul_wide(stream, left.matrix(), right.matrix().transposed(), c)
+    };
     case(stream, (problem, size_of::<T>()), run, move |row, column| {
         let (sum, error) = sum_of(k, 0.0, &|i| a.at(row, i).to_f64() * b.at(column, i).to_f64());
         if T::DTYPE.is_float() { rounded(sum, error) } else { Expected::Within((sum as i64 as i32).into(), 0.0) }
@@ -112,7 +120,8 @@ fn scaled_case<T: Real<Wide = f32> + Scalar>(stream: &Stream, problem: Problem) 
         let buffer = stream.upload(&Vec::from_iter(before.chain(input.values().iter().copied().map(narrow))))?;
         Ok::<_, Error>((buffer, input.matrix().shape(), input.matrix().order(), input.matrix().into_parts().1.stride))
     };
-    let (stored, scales) = ([upload(&a)?, upload(&b)?], [problem.vector::<f32>(stream, 3, m)?, problem.vector(stream, 4, n)?]);
+    let (stored, scales) =
+        ([upload(&a)?, upload(&b)?], [problem.vector::<f32>(stream, 3, m)?, problem.vector(stream, 4, n)?]);
     let on_device = scales.clone();
     let run = move |stream: &Stream, c: ArrayViewMut<'_, T>| {
         let matrix = |index: usize| {
