@@ -71,7 +71,7 @@ pub use tma::TensorMap;
 
 /// Waits for all 32 lanes of the warp, and orders their memory accesses.
 #[inline(always)]
-fn sync_warp() {
+pub(crate) fn sync_warp() {
     ptx!("bar.warp.sync -1;");
 }
 

@@ -8,7 +8,7 @@ use super::hopper::{self, Maps, Ring};
 use super::{Divisor, Job, Product, Sink, Window, join};
 use crate::pattern::{Operands, Pattern, Role, Slot, Values};
 use crate::tensor::format::Kind;
-use crate::tensor::{Format, LINE_BYTES, Outbox, Square, TensorMap, rank, wgmma};
+use crate::tensor::{Format, LINE_BYTES, Outbox, Square, TensorMap, rank, sync_warp, wgmma};
 use crate::{Kernel, grid, prefetch, unroll};
 use bytemuck::{Pod, Zeroable};
 use core::any::TypeId;
@@ -162,41 +162,55 @@ impl<P: Epilogue, const K: usize> Fused<'_, P, K> {
         self.call(unsafe { P::Operands::load::<1>(at, &[0; K])[0] }, sums)
     }
 
-    /// Sends the sums in boxes of `IN_BOX` squares.
+    /// Sends the sums in boxes of `IN_BOX` squares, as far as the window has every column of those. The function must
+    /// never see a sum that is not the product's.
     #[inline(always)]
     unsafe fn send_boxes<const IN_BOX: usize, const GROUP: usize>(
         &self,
         sums: &[Square<Sum<P>>],
-        window: Window,
+        window @ Window { batch, corner: [top, left], room }: Window,
         (outbox, map): (&mut Outbox, &TensorMap),
-    ) {
-        let (rank, group) = (rank() % wgmma::THREADS, GROUP as u32);
+    ) -> usize {
+        let (rank, group, width) = (rank() % wgmma::THREADS, GROUP as u32, 16 * IN_BOX as u32);
         let (row, column) = (rank / 32 * 16 + rank % 32 / 4, rank % 4 * 2);
-        let (first, first_word) =
-            (self.locate(window, [row, column]), window.corner[1] / GROUP * size_of::<P::Output>() / 2);
+        // A lane reads the operands of an existing row in place of a missing one's.
+        let first = self.locate(window, [row.min(room[0] - 1), column]);
+        let steps = self.steps.map(|it| [if row + 8 < room[0] { it.row } else { 0 }, it.column]);
         for (current, squares) in (0..).zip(sums.as_chunks::<IN_BOX>().0) {
             unroll(0);
-            let (at, steps) =
-                (self.moved(first, 0, current * 16 * IN_BOX as u32 / group), self.steps.map(|it| [it.row, it.column]));
-            // SAFETY: the window has room for the whole tile, and the host allows boxes only for such operands.
-            let values = unsafe { P::Operands::load_squares::<IN_BOX, GROUP>(&at, &steps) };
-            for i in 0..4 * IN_BOX {
-                unroll(0);
-                let output = |i: usize| P::output(&self.call(values.as_flattened()[i], &squares.as_flattened()[i..]));
-                let place = [row + i as u32 % 2 * 8, (column + i as u32 / 2 * 8) / group];
-                // SAFETY: the squares fill the box, and each lane has its own places in it.
-                unsafe {
-                    if GROUP == 1 {
-                        outbox.put(place, [output(2 * i), output(2 * i + 1)])
-                    } else {
-                        outbox.put(place, [output(2 * i)])
-                    }
-                };
+            // What is left over goes two squares at a time.
+            if (current + 1) * width > room[1] / 32 * 32 {
+                return current as usize * IN_BOX;
             }
-            let corner = [first_word as u32 + current * LINE_BYTES / 2, window.corner[0] as u32, window.batch as u32];
-            // SAFETY: the box is full, and the caller vouches for the map.
-            unsafe { outbox.send(map, corner) };
+            let at = self.moved(first, 0, current * width / group);
+            // SAFETY: those rows have all these columns, and the host allows boxes only for such operands.
+            let values = unsafe { P::Operands::load_squares::<IN_BOX, GROUP>(&at, &steps) };
+            let output = |i: usize| P::output(&self.call(values.as_flattened()[i], &squares.as_flattened()[i..]));
+            let put_row = |half: usize| {
+                for eighth in 0..2 * IN_BOX {
+                    unroll(0);
+                    let (i, place) =
+                        (4 * eighth + 2 * half, [row + 8 * half as u32, (column + 8 * eighth as u32) / group]);
+                    match GROUP {
+                        // SAFETY: the squares fill the box, and each lane has its own places in it.
+                        1 => unsafe { outbox.put(place, [output(i), output(i + 1)]) },
+                        // SAFETY: as above.
+                        _ => unsafe { outbox.put(place, [output(i)]) },
+                    }
+                }
+            };
+            if row < room[0] {
+                put_row(0);
+            }
+            if row + 8 < room[0] {
+                put_row(1);
+            }
+            sync_warp();
+            let word = (left / GROUP * size_of::<P::Output>() / 2) as u32 + current * LINE_BYTES / 2;
+            // SAFETY: the box is full as far as C has rows, and the caller vouches for the map.
+            unsafe { outbox.send(map, [word, top as u32, batch as u32]) };
         }
+        sums.len()
     }
 }
 
@@ -257,7 +271,6 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
         }
     }
 
-    /// The function must never see a sum that is not the product's, so a tile that overhangs is refused.
     #[inline(always)]
     unsafe fn send<const N: usize>(
         &self,
@@ -265,28 +278,21 @@ impl<P: Epilogue, const K: usize> Sink for Fused<'_, P, K> {
         job: Job,
         to: &mut Outbox,
         map: &TensorMap,
-    ) -> bool {
+    ) -> usize {
         let window = self.product.window(job.batch, job.corner);
-        if window.room[0] < wgmma::ROWS || window.room[1] < 16 * N as u32 {
-            return false;
+        if window.room[0] == 0 {
+            return N;
         }
         macro_rules! boxes_of {
-            ($($squares:literal)*) => {$(
-                if const { $squares <= N && $squares == squares_in_box(size_of::<P::Output>(), Self::GROUP) } {
+            ($(($squares:literal, $group:literal))*) => {$(
+                if const { $squares <= N && $group == Self::GROUP && $squares == squares_in_box(size_of::<P::Output>(), $group) } {
                     // SAFETY: the caller vouches for the map.
-                    unsafe {
-                        if const { Self::GROUP == 1 } {
-                            self.send_boxes::<$squares, 1>(sums, window, (to, map))
-                        } else {
-                            self.send_boxes::<$squares, 2>(sums, window, (to, map))
-                        }
-                    };
-                    return true;
+                    return unsafe { self.send_boxes::<$squares, $group>(sums, window, (to, map)) };
                 }
             )*};
         }
-        boxes_of!(1 2 4 8 16);
-        false
+        boxes_of!((1, 1)(2, 1)(4, 1)(8, 1)(2, 2)(4, 2)(8, 2)(16, 2));
+        0
     }
 
     /// Asks for the operands' lines, which then wait in the cache. Two threads have each row. Asking twice for a line

@@ -145,14 +145,16 @@ pub unsafe fn run<F: Format, const SQUARES: usize, S: Sink<Sum = F::Sum>>(
             if let Some(part) = job.part {
                 // SAFETY: the part holds the cluster's whole tile, in aligned rows.
                 unsafe { product.spill(&sums.0, [within[0] + warp % 4 * 16, within[1]], sink.part(part)) };
+                continue;
+            }
             // SAFETY: the caller vouches for the map, and the stores are waited for below.
-            } else if ring.boxes == 0 || !unsafe { sink.send(&sums.0, job, &mut outbox, &maps.c) } {
-                match size_of::<F::Sum>() {
-                    // SAFETY: the outbox holds so many columns of these sums.
-                    4 => unsafe { store_elements::<S, SQUARES, 32>(sink, &sums.0, job, outbox.memory()) },
-                    // SAFETY: as above.
-                    _ => unsafe { store_elements::<S, SQUARES, 16>(sink, &sums.0, job, outbox.memory()) },
-                }
+            let sent = if ring.boxes == 0 { 0 } else { unsafe { sink.send(&sums.0, job, &mut outbox, &maps.c) } };
+            match size_of::<F::Sum>() {
+                _ if sent == SQUARES => {}
+                // SAFETY: the outbox holds so many columns of these sums.
+                4 => unsafe { store_elements::<S, SQUARES, 32>(sink, (&sums.0, sent), job, outbox.memory()) },
+                // SAFETY: as above.
+                _ => unsafe { store_elements::<S, SQUARES, 16>(sink, (&sums.0, sent), job, outbox.memory()) },
             }
         }
         tma::wait_for_stores::<0>();
@@ -185,11 +187,11 @@ impl Seat {
     }
 }
 
-/// Stores the warpgroup's sums at any alignment, `COLUMNS` at a time, by way of its `staging` memory.
+/// Stores the warpgroup's sums that were not `sent`, at any alignment, `COLUMNS` at a time, by way of its `staging`.
 #[inline(always)]
 unsafe fn store_elements<S: Sink, const N: usize, const COLUMNS: u32>(
     sink: &S,
-    sums: &[Square<S::Sum>; N],
+    (sums, sent): (&[Square<S::Sum>; N], usize),
     job: Job,
     staging: *mut S::Sum,
 ) {
@@ -198,7 +200,8 @@ unsafe fn store_elements<S: Sink, const N: usize, const COLUMNS: u32>(
         tma::wait_for_stores::<0>();
         wgmma::sync();
     }
-    for current in 0..N.div_ceil(count) {
+    let room = if S::SENDS_SOME { product.window(job.batch, job.corner).room[1].div_ceil(COLUMNS) } else { u32::MAX };
+    for current in sent / count..N.div_ceil(count).min(room as usize) {
         unroll(1);
         // Registers cannot be indexed, so each chunk has its own moves; but the rest is compiled only once.
         let chunk = |index: usize| [sums[count * index], sums[(count * index + 1).min(N - 1)]];

@@ -18,7 +18,7 @@ pub trait Sink {
     type Sum: Number;
     /// The neighbouring sums in a row that make one element of C.
     const GROUP: usize = 1;
-    /// Whether [`send`](Self::send) takes some jobs of a launch and refuses others.
+    /// Whether [`send`](Self::send) may leave some squares of a launch in which it takes others.
     const SENDS_SOME: bool = false;
 
     fn product(&self) -> &Product;
@@ -40,7 +40,7 @@ pub trait Sink {
         window: Window,
     );
 
-    /// Has the copy engine store a warpgroup's sums, unless it gives `false`.
+    /// Has the copy engine store a warpgroup's sums, or their first squares, and gives the number of those.
     ///
     /// # Safety
     /// The map must be C's, and the block wait for its stores before it exits.
@@ -50,7 +50,7 @@ pub trait Sink {
         job: Job,
         to: &mut Outbox,
         map: &TensorMap,
-    ) -> bool;
+    ) -> usize;
 
     /// Tells it of a warpgroup's job, `N` squares wide, before that is multiplied.
     #[inline(always)]

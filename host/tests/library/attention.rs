@@ -8,7 +8,7 @@ use warpsmith::attention::Attention;
 use warpsmith::op::random;
 use warpsmith::{Config, Stream};
 
-fn configs(stream: &Stream) -> Vec<Config> {
+fn configs(stream: &Stream) -> impl Iterator<Item = Config> {
     crate::tensor_cores::configs(stream, "attention", warpsmith::op::DType::F16)
 }
 

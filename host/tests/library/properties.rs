@@ -21,11 +21,19 @@ fn sizes(largest: Size) -> impl Strategy<Value = Size> {
     extents.prop_map(|extents| extents.iter().map(usize::to_string).collect::<Vec<_>>().join("x").parse().unwrap())
 }
 
+/// Attention has only two head sizes.
+fn allowed(op: &Op, size: Size) -> Size {
+    match *size.as_slice() {
+        [heads, queries, keys, any] if op.family() == "attention" => [heads, queries, keys, 64 << (any % 2)].into(),
+        _ => size,
+    }
+}
+
 /// A problem with one of the op's own launch shapes, whose block and grid are sometimes replaced.
 fn runs<'a>(op: &'a Op, device: &'a Device) -> impl Strategy<Value = (Problem, Config)> + 'a {
     let largest = op.usual_problem(&Device::simulated().unwrap()).size;
     let problems = (select(op.dtypes().to_vec()), sizes(largest), select(op.storages().to_vec()))
-        .prop_map(|(dtype, size, storage)| Problem::new(dtype, size).with_storage(storage));
+        .prop_map(|(dtype, size, storage)| Problem::new(dtype, allowed(op, size)).with_storage(storage));
     let blocks = prop::option::weighted(0.3, prop_oneof![(1..=1024u32, Just(1)), (1..=48u32, 1..=20u32)]);
     let grids = prop::option::weighted(0.3, 1..=7u32);
     (problems, any::<[Index; 2]>(), blocks, grids).prop_map(|(problem, [variant, shape], block, grid)| {

@@ -181,9 +181,9 @@ impl<A: Arithmetic> Sink for Blend<'_, A> {
         job: Job,
         to: &mut Outbox,
         map: &TensorMap,
-    ) -> bool {
+    ) -> usize {
         if const { size_of::<A::Stored>() != 2 } {
-            return false;
+            return 0;
         }
         let (product, count) = (self.product, N.min(4));
         for chunk in 0..N.div_ceil(4) {
@@ -197,6 +197,6 @@ impl<A: Arithmetic> Sink for Blend<'_, A> {
             // SAFETY: the caller vouches for the map.
             unsafe { to.store::<A::Boxed>(&squares[..count], product.swapped != 0, map, [x, y, job.batch as u32]) };
         }
-        true
+        N
     }
 }

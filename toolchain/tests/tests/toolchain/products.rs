@@ -108,14 +108,14 @@ fn every_kernel_serves_an_epilogue_whole_or_cut() {
 #[test]
 fn a_result_larger_than_the_room_for_parts_takes_several_rounds() {
     let stream = generations().remove(0).with_config(Config::new("registers-128x256", 256).with_items(128));
-    let names = run_placed(&stream, &Factors::new([140, 2, 3, 4]), bf16::from_f32, false).unwrap();
+    let names = run_placed(&stream, &Factors::new([140, 2, 3, 4]), |value| value, false).unwrap();
     assert_eq!(names.matches("placed_join").count(), 2, "{names}");
 }
 
 #[test]
 fn neighbouring_columns_combine_into_any_type() {
     for stream in generations() {
-        for factors in [[1, 130, 512, 34], [2, 5, 6, 901]].map(Factors::new) {
+        for factors in [[1, 133, 432, 34], [2, 5, 6, 901]].map(Factors::new) {
             let ([batches, m, n, _], table) = (factors.sizes, random::<u16>(1, 16));
             let pairs = Vec::from_iter(factors.sums().chunks(2).map(|pair| [pair[0].0, pair[1].0]));
             let ([a, b], mut c) =
