@@ -58,6 +58,7 @@ pub mod product;
 pub mod random;
 pub mod real;
 pub mod safe;
+pub mod scene;
 mod shared;
 pub mod skeleton;
 #[doc(hidden)]
@@ -74,7 +75,7 @@ pub use parameter::Parameter;
 #[doc(hidden)]
 pub use shared::__warpsmith_shared;
 pub use shared::Shared;
-pub use texture::{Sample, Texture};
+pub use texture::{Sample, Surface, Texture};
 pub use warpsmith_macros::{Parameter, epilogue, kernel, map, reduce, scan, select};
 
 /// Says how to unroll the loop whose body starts with this call: 0 for fully, 1 for never, or that many times.

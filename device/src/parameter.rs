@@ -18,7 +18,7 @@ mod needs;
 #[doc(hidden)]
 pub use needs::{Access, Division, Form, Needs};
 
-use crate::{Sample, Texture};
+use crate::{Sample, Surface, Texture};
 use bytemuck::Pod;
 use core::marker::PhantomData;
 
@@ -81,8 +81,9 @@ struct Words<T: Copy>(Loose<T>);
 struct Loose<T: Copy>(T);
 
 /// A pointer that the compiler knows to lead to global memory.
+#[doc(hidden)]
 #[inline(always)]
-pub(crate) fn global<T>(address: usize) -> *mut T {
+pub fn global<T>(address: usize) -> *mut T {
     #[cfg(target_os = "cuda")]
     {
         unsafe extern "C" {
@@ -123,6 +124,7 @@ numbers!(u8, i8, u16, i16, u32, i32, u64, i64, usize, isize, half::f16, half::bf
 parameters! {
     [T: Pod, const N: usize] [T; N]: Self, Self, Needs::VALUE.holding::<Self>(), |values, _| values;
     [T: Sample, const D: usize] Texture<T, D>: Self, Self, Needs::VALUE.named("texture").holding::<[T; D]>(), |it, _| it;
+    [T: Pod, const D: usize] Surface<T, D>: Self, Self, Needs::VALUE.named("surface").holding::<[T; D]>(), |it, _| it;
     [T: Pod] &T: usize, &'static T, Needs::VALUE.named("&").holding::<T>(), |address, _| &*global(address);
     [T: Pod] &[T]: [usize; 2], &'static [T], Needs::VALUE.named("&[]").holding::<T>(),
         |[address, len], _| core::slice::from_raw_parts(global(address), len);

@@ -8,7 +8,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use cust_raw::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_MEMCPY2D, CUDA_MEMCPY3D, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC,
     CUDA_TEXTURE_DESC, CUarray, CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction, CUgraph, CUgraphExec, CUhostFn,
-    CUmodule, CUoccupancyB2DSize, CUstream, CUtexObject,
+    CUmipmappedArray, CUmodule, CUoccupancyB2DSize, CUstream, CUsurfObject, CUtexObject,
 };
 
 use crate::code::Code;
@@ -169,6 +169,14 @@ routed! {
         view: *const CUDA_RESOURCE_VIEW_DESC,
     ) => current(), texture::create;
     cuTexObjectDestroy(texture: CUtexObject) => current().map(releasing), texture::destroy;
+    cuMipmappedArrayCreate(mipmap: *mut CUmipmappedArray, descriptor: *const CUDA_ARRAY3D_DESCRIPTOR, levels: c_uint)
+        => current(), texture::create_mipmap;
+    cuMipmappedArrayGetLevel(array: *mut CUarray, mipmap: CUmipmappedArray, level: c_uint)
+        => current(), texture::mipmap_level;
+    cuMipmappedArrayDestroy(mipmap: CUmipmappedArray) => current().map(releasing), texture::destroy_mipmap;
+    cuSurfObjectCreate(surface: *mut CUsurfObject, resource: *const CUDA_RESOURCE_DESC)
+        => current(), texture::create_surface;
+    cuSurfObjectDestroy(surface: CUsurfObject) => current().map(releasing), texture::destroy;
     cuTensorMapEncodeTiled(
         map: *mut c_void, element: c_uint, rank: u32, address: *mut c_void, sizes: *const u64, strides: *const u64,
         box_sizes: *const u32, element_strides: *const u32, interleave: c_uint, swizzle: c_uint, promotion: c_uint,

@@ -85,11 +85,16 @@ pub fn built_in() -> Vec<Op> {
         random::describe::all(),
         #[cfg(feature = "raytrace")]
         vec![raytrace::flat::describe(), raytrace::lit::describe()],
+        #[cfg(feature = "raytrace")]
+        raytrace::queries::describe::all(),
         #[cfg(feature = "texture")]
         vec![
             texture::heat::describe(),
             texture::resample::describe_resize(),
             texture::resample::describe_rotate(),
+            texture::resample::describe_warp(),
+            texture::planes::describe::describe(),
+            texture::sample::describe::describe(),
             texture::color::describe(),
             texture::volume::describe(),
         ],

@@ -63,6 +63,21 @@ impl Program {
             Target::Kernel(kernel) => call.run_kernel(self, stream, kernel, None),
         }
     }
+
+    /// The same for a kernel that is a built-in op, under whose name tuning files it.
+    #[cfg(any(feature = "raytrace", feature = "texture"))]
+    pub(crate) fn run_named<'a, P: Compiled>(
+        &self,
+        stream: &Stream,
+        op: &str,
+        arguments: impl Operands<'a, P::Parameters>,
+    ) -> Result<()> {
+        let (mut call, Target::Kernel(kernel)) = (Call::default(), P::target()) else {
+            unreachable!("{op} is a kernel")
+        };
+        arguments.add_all_to(&mut call);
+        call.run_kernel(self, stream, kernel, Some(op))
+    }
 }
 
 /// A call's arguments. Only what has checked them against a function's parameters may fill it in.
@@ -201,4 +216,10 @@ impl Planned<'_, '_> {
     fn load(&self, stream: &Stream, kernel: Kernel<()>) -> Result<Function> {
         self.program.function(stream.device(), kernel)
     }
+}
+
+/// The launch shapes worth trying for a built-in op whose kernel has no constants and writes `Elements` or `Packs`.
+#[cfg(any(feature = "raytrace", feature = "texture"))]
+pub(crate) fn variants_for_elements() -> Vec<Variant> {
+    vec![Variant::new(crate::Config::new("tuned", 256)).with_blocks(crate::op::BLOCKS, &[1, 2, 4])]
 }

@@ -10,6 +10,7 @@ mod graph;
 mod interop;
 mod layout;
 mod matrix;
+mod mipmap;
 mod module;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -34,6 +35,8 @@ mod transfer;
 mod upgrade;
 mod view;
 
+#[cfg(any(feature = "raytrace", feature = "texture"))]
+pub(crate) use arguments::Also;
 pub use arguments::{Argument, ArgumentList, Arguments};
 pub use buffer::Buffer;
 pub use device::Device;
@@ -41,6 +44,7 @@ pub use event::Event;
 pub use function::{Function, LaunchRecord};
 pub use graph::Graph;
 pub use matrix::{Matrix, MatrixView, MatrixViewMut, Order};
+pub use mipmap::{Level, Mipmap};
 pub use module::{Constant, Module};
 pub use pinned::{Pending, Pinned};
 pub(crate) use pool::Loan;

@@ -1,9 +1,13 @@
-//! Pictures of spheres: the [`flat`] one of the textbooks, and a [`lit`] one.
+//! Pictures: the [`flat`] one of the textbooks, of spheres, and a [`lit`] one, which may have triangles too.
 //!
 //! A pixel is a `u32` whose bytes in memory are red, green, blue and alpha.
 
 pub mod flat;
 pub mod lit;
+#[doc(hidden)]
+pub mod mesh;
+#[doc(hidden)]
+pub mod queries;
 mod sampling;
 pub mod search;
 pub mod shot;
@@ -11,7 +15,10 @@ pub mod shot;
 pub mod sort;
 pub mod space;
 pub mod tree;
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 pub mod walk;
+#[doc(hidden)]
+pub mod wide;
 
 use bytemuck::{Pod, Zeroable};
 

@@ -18,7 +18,7 @@ try:
 except ImportError:
     sys.exit()
 
-TYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "i32": torch.int32}
+TYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "i32": torch.int32, "u8": torch.uint8}
 IN = slice(1, -1)
 FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
     "gated-gelu": lambda x, bias, gate: torch.nn.functional.gelu(x + bias, approximate="tanh") * gate,
@@ -45,7 +45,13 @@ OPS: dict[str, Callable[..., Any]] = {
     "e4m3": lambda a, b, one: torch._scaled_mm(a, b.T, one, one, out_dtype=torch.bfloat16, use_fast_accum=False),
     "attention": lambda q, k, v: attend(q, k, v, causal=False),
     "causal": lambda q, k, v: attend(q, k, v, causal=True),
+    "to-planes": lambda pictures: ((shrink(pictures.permute(0, 3, 1, 2).float()) - 120) / 60).half().contiguous(),
+    "sample": lambda volume, places: torch.nn.functional.grid_sample(volume, places, align_corners=False),
 }
+
+
+def shrink(planes: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.interpolate(planes, (224, 224), mode="bilinear", antialias=True)
 
 
 def attend(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:

@@ -7,6 +7,7 @@ mod doctor;
 mod init;
 mod launch;
 mod lesson;
+mod meshes;
 mod nbody;
 mod new;
 mod outputs;

@@ -5,7 +5,9 @@ use std::ffi::c_uint;
 use std::io::Write;
 use std::sync::Arc;
 
-use cust_raw::{CUarray_st, CUevent_st, CUfunc_st, CUgraph_st, CUgraphExec_st, CUmod_st, CUstream_st};
+use cust_raw::{
+    CUarray_st, CUevent_st, CUfunc_st, CUgraph_st, CUgraphExec_st, CUmipmappedArray_st, CUmod_st, CUstream_st,
+};
 
 use super::capture::{Captures, Graph};
 use super::event::Event;
@@ -61,6 +63,8 @@ pub(crate) struct Device {
     pub(super) modules: Table<CUmod_st, Module>,
     pub(super) functions: Table<CUfunc_st, Function>,
     pub(super) arrays: Table<CUarray_st, Array>,
+    /// The handle of each level's array. They share one allocation, the largest first.
+    pub(super) mipmaps: Table<CUmipmappedArray_st, Vec<usize>>,
     pub(super) textures: BTreeSet<u64>,
     /// Each stream's flags.
     pub(super) streams: Table<CUstream_st, c_uint>,
@@ -98,6 +102,7 @@ impl Device {
             modules: Table::of("module"),
             functions: Table::of("function"),
             arrays: Table::of("array"),
+            mipmaps: Table::of("mipmap"),
             textures: BTreeSet::new(),
             streams: Table::of("stream"),
             events: Table::of("event"),

@@ -1,10 +1,11 @@
-//! CUDA arrays and texture objects.
+//! CUDA arrays, mipmaps, and texture and surface objects.
 
 use std::ffi::c_uint;
+use std::ptr::without_provenance_mut;
 
 use cust_raw::{
     CUDA_ARRAY3D_DESCRIPTOR, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC, CUDA_TEXTURE_DESC, CUaddress_mode, CUarray,
-    CUarray_format, CUdeviceptr, CUfilter_mode, CUresourcetype, CUtexObject,
+    CUarray_format, CUdeviceptr, CUfilter_mode, CUmipmappedArray, CUresourcetype, CUsurfObject, CUtexObject,
 };
 use warpsmith_sim::{AddressMode, ChannelFormat, Filter, Texture};
 
@@ -18,6 +19,7 @@ const ARRAY_SURFACE: c_uint = 2;
 const ARRAY_GATHER: c_uint = 8;
 const READ_AS_INTEGER: c_uint = 1;
 const NORMALIZED_COORDINATES: c_uint = 2;
+const EVEN_LEVEL_BLEND: c_uint = 0x20;
 
 /// An allocation with packed rows.
 pub(super) struct Array {
@@ -64,13 +66,8 @@ fn check_multiple(what: &str, value: u64, unit: u32) -> Outcome {
     Ok(())
 }
 
-pub(crate) unsafe fn create_array(
-    device: &mut Device,
-    handle: *mut CUarray,
-    descriptor: *const CUDA_ARRAY3D_DESCRIPTOR,
-) -> Outcome {
-    // SAFETY: the entry point's contract.
-    let descriptor = unsafe { take(descriptor) }?;
+/// Allocates so many levels, one after the other, and gives their handles.
+fn allocate(device: &mut Device, descriptor: CUDA_ARRAY3D_DESCRIPTOR, levels: c_uint) -> Outcome<Vec<usize>> {
     if descriptor.Flags & !(ARRAY_SURFACE | ARRAY_GATHER) != 0 {
         return Err(not_modelled("layered, cubemap or sparse arrays"));
     }
@@ -82,13 +79,57 @@ pub(crate) unsafe fn create_array(
         _ => check_size(&size, &[limits::MAX_TEXTURE_3D; 3]),
     }?;
     device.captures.forbid_unless_relaxed("allocating an array")?;
-    let mut array = Array { address: 0, format, channels, size: size.map(|extent| extent.max(1)) };
-    let create = || {
-        array.address = device.reserve(array.size_in_bytes_rows_planes().iter().product())?;
-        Ok(device.arrays.insert(array))
+    let levels = levels.clamp(1, size.into_iter().fold(1, usize::max).ilog2() + 1);
+    let level =
+        |level: c_uint| Array { address: 0, format, channels, size: size.map(|extent| (extent >> level).max(1)) };
+    let bytes = |array: &Array| array.size_in_bytes_rows_planes().iter().product::<usize>();
+    let mut next = device.reserve((0..levels).map(|index| bytes(&level(index))).sum())?;
+    let place = |array: Array| {
+        let address = next;
+        next += bytes(&array) as u64;
+        device.arrays.insert(Array { address, ..array }).addr()
     };
+    Ok((0..levels).map(level).map(place).collect())
+}
+
+pub(crate) unsafe fn create_array(
+    device: &mut Device,
+    handle: *mut CUarray,
+    descriptor: *const CUDA_ARRAY3D_DESCRIPTOR,
+) -> Outcome {
     // SAFETY: the entry point's contract.
-    unsafe { give(handle, create) }
+    unsafe { give(handle, || Ok(without_provenance_mut(allocate(device, take(descriptor)?, 1)?[0]))) }
+}
+
+pub(crate) unsafe fn create_mipmap(
+    device: &mut Device,
+    handle: *mut CUmipmappedArray,
+    descriptor: *const CUDA_ARRAY3D_DESCRIPTOR,
+    levels: c_uint,
+) -> Outcome {
+    // SAFETY: the entry point's contract.
+    unsafe { give(handle, || allocate(device, take(descriptor)?, levels).map(|levels| device.mipmaps.insert(levels))) }
+}
+
+pub(crate) unsafe fn mipmap_level(
+    device: &mut Device,
+    handle: *mut CUarray,
+    mipmap: CUmipmappedArray,
+    level: c_uint,
+) -> Outcome {
+    let array = device
+        .mipmaps
+        .get(mipmap)?
+        .get(level as usize)
+        .ok_or_else(|| invalid(format!("the mipmap has no level {level}")))?;
+    // SAFETY: the entry point's contract.
+    unsafe { give(handle, || Ok(without_provenance_mut(*array))) }
+}
+
+pub(crate) fn destroy_mipmap(device: &mut Device, mipmap: CUmipmappedArray) -> Outcome {
+    let levels = device.mipmaps.remove(mipmap)?;
+    destroy_array(device, without_provenance_mut(levels[0]))?;
+    levels[1..].iter().try_for_each(|&level| device.arrays.remove(without_provenance_mut(level)).map(drop))
 }
 
 pub(crate) fn destroy_array(device: &mut Device, array: CUarray) -> Outcome {
@@ -125,12 +166,17 @@ unsafe fn texture_over(device: &Device, resource: &CUDA_RESOURCE_DESC) -> Outcom
             require!(pitch <= limits::MAX_TEXTURE_PITCH as usize, "the pitch {pitch} is too large for a texture");
             Ok(Texture::new(pitched.devPtr, format, channels, [pitched.width, pitched.height, 1]).row_pitch(pitch))
         }
-        CUresourcetype::CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => Err(not_modelled("mipmaps")),
+        CUresourcetype::CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => {
+            // SAFETY: as the caller promises.
+            let levels = device.mipmaps.get(unsafe { resource.res.mipmap.hMipmappedArray })?;
+            let array = device.arrays.get(without_provenance_mut(levels[0]))?;
+            Ok(Texture::new(array.address, array.format, array.channels, array.size).levels(levels.len() as u32))
+        }
     }
 }
 
 fn sampled(texture: Texture, sampling: &CUDA_TEXTURE_DESC) -> Outcome<Texture> {
-    if sampling.flags & !(READ_AS_INTEGER | NORMALIZED_COORDINATES) != 0 {
+    if sampling.flags & !(READ_AS_INTEGER | NORMALIZED_COORDINATES | EVEN_LEVEL_BLEND) != 0 {
         return Err(not_modelled(&format!("the texture flags {:#x}", sampling.flags)));
     }
     let address_modes = sampling.addressMode.map(|mode| match mode {
@@ -139,10 +185,11 @@ fn sampled(texture: Texture, sampling: &CUDA_TEXTURE_DESC) -> Outcome<Texture> {
         CUaddress_mode::CU_TR_ADDRESS_MODE_MIRROR => AddressMode::Mirror,
         CUaddress_mode::CU_TR_ADDRESS_MODE_BORDER => AddressMode::Border,
     });
-    let linear = sampling.filterMode == CUfilter_mode::CU_TR_FILTER_MODE_LINEAR;
+    let filter = |mode| if mode == CUfilter_mode::CU_TR_FILTER_MODE_LINEAR { Filter::Linear } else { Filter::Point };
     Ok(texture
         .address_modes(address_modes)
-        .filter(if linear { Filter::Linear } else { Filter::Point })
+        .filter(filter(sampling.filterMode))
+        .level_filter(filter(sampling.mipmapFilterMode), [sampling.minMipmapLevelClamp, sampling.maxMipmapLevelClamp])
         .border(sampling.borderColor)
         .normalized_coordinates(sampling.flags & NORMALIZED_COORDINATES != 0)
         .normalized_reads(sampling.flags & READ_AS_INTEGER == 0))
@@ -159,14 +206,26 @@ pub(crate) unsafe fn create(
         return Err(not_modelled("resource views"));
     }
     // SAFETY: the entry point's contract.
-    unsafe {
-        let texture = sampled(texture_over(device, &take(resource)?)?, &take(sampling)?)?;
-        give(handle, || {
-            let created = device.simulator.create_texture(texture).map_err(|error| invalid(error.to_string()))?;
-            device.textures.insert(created);
-            Ok(created)
-        })
-    }
+    unsafe { give(handle, || register(device, sampled(texture_over(device, &take(resource)?)?, &take(sampling)?)?)) }
+}
+
+/// To the simulator, a surface is a texture that is never sampled.
+pub(crate) unsafe fn create_surface(
+    device: &mut Device,
+    handle: *mut CUsurfObject,
+    resource: *const CUDA_RESOURCE_DESC,
+) -> Outcome {
+    // SAFETY: the entry point's contract.
+    let resource = unsafe { take(resource) }?;
+    require!(resource.resType == CUresourcetype::CU_RESOURCE_TYPE_ARRAY, "a surface must be of an array");
+    // SAFETY: the entry point's contract.
+    unsafe { give(handle, || register(device, texture_over(device, &resource)?)) }
+}
+
+fn register(device: &mut Device, texture: Texture) -> Outcome<u64> {
+    let created = device.simulator.create_texture(texture).map_err(|error| invalid(error.to_string()))?;
+    device.textures.insert(created);
+    Ok(created)
 }
 
 /// This does not wait, so a queued kernel that uses the texture faults.

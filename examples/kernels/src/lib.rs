@@ -8,6 +8,7 @@ pub mod arrays;
 pub mod conjugate_gradients;
 pub mod epilogue;
 pub mod k_means;
+pub mod lidar;
 pub mod mandelbrot;
 pub mod monte_carlo;
 pub mod one_liners;

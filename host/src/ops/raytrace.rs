@@ -1,4 +1,5 @@
-//! Pictures of spheres: [`render`] draws the textbook's, and [`trace`] one with a camera and lights.
+//! Rays among spheres and triangles: [`render`] draws the textbook's picture, [`trace`] one with a camera and lights, and
+//! a [`Scene`] answers queries.
 //!
 //! A picture is a row-major matrix of `u32` pixels, whose bytes in memory are red, green, blue and alpha.
 //!
@@ -17,6 +18,7 @@ mod camera;
 pub(crate) mod flat;
 mod light;
 pub(crate) mod lit;
+pub(crate) mod queries;
 mod scene;
 mod shot;
 
@@ -26,7 +28,10 @@ pub use light::Light;
 pub use lit::{trace, trace_rows};
 pub use scene::Scene;
 pub use shot::Shot;
+pub use warpsmith_device::scene::{Hit, Nearest};
 pub use warpsmith_kernels::raytrace::Sphere;
+#[doc(inline)]
+pub use warpsmith_kernels::raytrace::mesh::Paint;
 
 use crate::error::require;
 use crate::op::{Case, DType, Expected, Op, Problem, Size, Storage, Work};

@@ -13,12 +13,18 @@
 
 pub(super) mod color;
 pub(super) mod heat;
+mod mipmap;
+pub(super) mod planes;
 pub(super) mod resample;
+pub(super) mod sample;
 pub(super) mod volume;
 
 pub use color::{Palette, colorize};
 pub use heat::{Diffusion, heat};
-pub use resample::{Interpolation, Resampling, Sample, resize, rotate, rotated_shape};
+pub use mipmap::mipmap;
+pub use planes::to_planes;
+pub use resample::{Interpolation, Resampling, Sample, resize, rotate, rotated_shape, warp};
+pub use sample::{Sampled, Weights, sample};
 pub use volume::{Viewpoint, Volume};
 
 use crate::op::Variant;

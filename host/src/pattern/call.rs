@@ -3,7 +3,7 @@
 use super::Call;
 use super::kernel::Part;
 use crate::array::{self, Array, ArrayView, ArrayViewMut, Exclusive, Runs, Segments};
-use crate::{Arguments, Buffer, MatrixView, MatrixViewMut, Texel, Texture, View, ViewMut};
+use crate::{Arguments, Buffer, MatrixView, MatrixViewMut, Mipmap, Texel, Texture, View, ViewMut};
 use bytemuck::Pod;
 use std::ops::RangeFull;
 use warpsmith_device::Parameter;
@@ -142,6 +142,10 @@ also_arguments! {
         &'a Array<T> | ArrayView<'a, T> | &'a Buffer<T> | View<'a, T> | MatrixView<'a, T>:
         |array, call| call.add_input(ArrayView::from(array), N);
     [T: Pod, const N: usize] Wired<Input<T, N>> = &ArrayView<'a, T>: |array, call| call.add_input(*array, N);
+    [T: Texel, const D: usize] warpsmith_device::Texture<T::Sample, D> = &'a Mipmap<T, D>: |mipmap, call| {
+        mipmap.lend_to(&mut call.uniform);
+        call.uniform.value(mipmap.handle())
+    };
     [] Wired<bool> = bool: |flag, call| call.uniform.value(u8::from(flag));
     [T: Copy] Unit<T> = T: |_unit, _call| {};
     [P: Parameter, A: Operand<'a, P::OnHost>] Wired<Option<P>> = Option<A>: |option, call| {
@@ -156,6 +160,11 @@ also_arguments! {
         |value, call| sealed::One::add_to(value.into_fields(), call);
     [S, F, A] Twinned<S, F> = &'a A where [&'a A: IntoFields<S, Fields: Operand<'a, F>>]:
         |twin, call| sealed::One::add_to(twin.into_fields(), call);
+}
+
+#[cfg(feature = "raytrace")]
+also_arguments! {
+    [] Wired<warpsmith_device::scene::Scene> = &'a crate::raytrace::Scene: |scene, call| scene.lend_to(&mut call.uniform);
 }
 
 macro_rules! tuples {

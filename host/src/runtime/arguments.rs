@@ -141,9 +141,33 @@ impl<'a> Arguments<'a> {
 
     /// Adds a texture's handle.
     pub fn texture<T: Texel, const D: usize>(&mut self, texture: &'a Texture<T, D>) -> &mut Self {
-        self.uses.push((&texture.resource, Access::Read));
-        self.notes.iter_mut().for_each(|notes| notes.textures.push(texture.resource.clone()));
+        self.touch_texture(&texture.resource);
         self.value(texture.handle)
+    }
+
+    pub(super) fn touch_texture(&mut self, resource: &'a Arc<Resource>) {
+        self.uses.push((resource, Access::Read));
+        self.notes.iter_mut().for_each(|notes| notes.textures.push(resource.clone()));
+    }
+}
+
+/// An argument that leads to more memory, with a function that has the launch touch that.
+#[cfg(any(feature = "raytrace", feature = "texture"))]
+pub(crate) struct Also<A, F>(A, F);
+
+#[cfg(any(feature = "raytrace", feature = "texture"))]
+impl<'a, A, F: FnOnce(&mut Arguments<'a>)> Also<A, F> {
+    pub(crate) fn new(argument: A, touch: F) -> Self {
+        Self(argument, touch)
+    }
+}
+
+#[cfg(any(feature = "raytrace", feature = "texture"))]
+#[diagnostic::do_not_recommend]
+impl<'a, P, A: Argument<'a, P>, F: FnOnce(&mut Arguments<'a>)> Argument<'a, P> for Also<A, F> {
+    fn add_to(self, arguments: &mut Arguments<'a>) {
+        self.0.add_to(arguments);
+        self.1(arguments);
     }
 }
 
@@ -154,7 +178,9 @@ impl<'a> Arguments<'a> {
 /// | a `Pod` scalar or struct | the same type |
 /// | `&[T]`, `*const T` | `&Buffer<T>`, `View<T>` |
 /// | `Output<T>`, `*mut T` | `&mut Buffer<T>`, `ViewMut<T>` |
-/// | the device's `Texture` | `&Texture` whose texels read as that type |
+/// | the device's `Texture` | `&Texture` or `&Mipmap` whose texels read as that type |
+/// | `Surface` | a mipmap's `Level` |
+/// | the device's `Scene` | `&raytrace::Scene` |
 /// | `bool`, `&T`, a tuple, an `Option`, a derived type | as [`warpsmith_device::parameter`] lists |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed for a kernel parameter of type `{Parameter}`",

@@ -58,6 +58,11 @@ impl Sampling {
     pub fn normalized_coordinates(self) -> Self {
         Self { normalized: true, ..self }
     }
+
+    #[cfg(feature = "texture")]
+    pub(crate) fn is_normalized(self) -> bool {
+        self.normalized
+    }
 }
 
 /// A texture's element: one channel, or an array of two or four.
@@ -130,19 +135,28 @@ impl<T: Texel, const D: usize> Texture<T, D> {
 
     /// Queues a copy of new texels into it, x fastest.
     pub fn write<'a>(&mut self, stream: &Stream, texels: impl Into<View<'a, T>>) -> Result<()> {
-        let (texels, size) = (texels.into(), self.size);
-        require!(
-            texels.len() == size.iter().product::<usize>(),
-            "{} texels do not fill a texture of {}",
-            texels.len(),
-            spelt(&size)
-        );
-        let [width, height, depth] = padded(size, 1);
-        stream.enqueue([texels.read(), (&self.resource, Access::Write)], |queue| {
-            // SAFETY: both sides hold that many texels, and wait for this stream before they are freed.
-            unsafe { raw::texture::copy(queue, texels.address, self.storage, [width * size_of::<T>(), height, depth]) }
-        })
+        write_texels(stream, texels.into(), &self.resource, self.storage, self.size)
     }
+}
+
+pub(super) fn write_texels<T: Texel, const D: usize>(
+    stream: &Stream,
+    texels: View<'_, T>,
+    resource: &Arc<Resource>,
+    storage: Storage,
+    size: [usize; D],
+) -> Result<()> {
+    require!(
+        texels.len() == size.iter().product::<usize>(),
+        "{} texels do not fill a texture of {}",
+        texels.len(),
+        spelt(&size)
+    );
+    let [width, height, depth] = padded(size, 1);
+    stream.enqueue([texels.read(), (resource, Access::Write)], |queue| {
+        // SAFETY: both sides hold that many texels, and wait for this stream before they are freed.
+        unsafe { raw::texture::copy(queue, texels.address, storage, [width * size_of::<T>(), height, depth]) }
+    })
 }
 
 impl<T: Texel> Texture<T, 2> {
@@ -214,7 +228,7 @@ impl Stream {
         outcome
     }
 
-    fn check_texture<T: Texel>(&self, size: &[usize], sampling: Sampling) -> Result<()> {
+    pub(super) fn check_texture<T: Texel>(&self, size: &[usize], sampling: Sampling) -> Result<()> {
         let limits = self.device().properties();
         let limit = [&limits.max_texture_1d[..], &limits.max_texture_2d, &limits.max_texture_3d][size.len() - 1];
         require!(!size.contains(&0), "a texture of {} has no texels", spelt(size));
@@ -234,6 +248,6 @@ fn spelt(size: &[usize]) -> String {
     size.iter().map(usize::to_string).collect::<Vec<_>>().join("×")
 }
 
-fn padded<const D: usize>(size: [usize; D], absent: usize) -> [usize; 3] {
+pub(super) fn padded<const D: usize>(size: [usize; D], absent: usize) -> [usize; 3] {
     std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(absent))
 }

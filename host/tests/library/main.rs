@@ -6,6 +6,7 @@ mod fused;
 mod huge;
 mod matmul;
 mod matrix;
+mod meshes;
 mod nbody;
 mod plans;
 mod properties;

@@ -1,5 +1,6 @@
 mod heat;
 mod pictures;
+mod tools;
 mod volume;
 
 use crate::{check, refusal, stream};

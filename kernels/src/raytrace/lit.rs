@@ -2,15 +2,17 @@
 //!
 //! Light is added up in linear units, and turned to sRGB only as a pixel is stored.
 
+use super::mesh::{Paint, Picture, Solids};
 use super::sampling::{Directions, within_pixel};
-use super::search::{NONE, Ray, Search};
+use super::search::{NONE, Ray, Search, Spot};
 use super::shot::{Camera, Light, Shot};
 use super::space::{Vec3, fma};
-use super::tree::Node;
-use super::walk::Tree;
 use super::{Sphere, offset, pixel};
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
+use super::{tree::Node, walk::Tree};
 use cuda_std::GpuFloat;
 use warpsmith_device::matrix::{Layout, Matrix};
+use warpsmith_device::scene::Scene;
 use warpsmith_device::{Output, fast, grid, kernel, unroll};
 
 /// The brightness of a highlight, as a share of its lamp's.
@@ -31,11 +33,34 @@ pub fn trace_textbook(
     Tracer { shot, spheres, search: spheres }.draw(Matrix::output(picture, layout), first_row, rows);
 }
 
-/// The same picture through a tree of boxes.
+/// The same picture of a `scene` that has these `spheres`, and unless it has a `MESH` nothing else.
+///
+/// # Safety
+/// That must be so, and `pictures` hold so many live textures.
+#[doc(hidden)]
+#[kernel(MESH in [false, true], max_threads = 256, min_blocks = if MESH { 2 } else { 3 })]
+pub unsafe fn trace_scene<const MESH: bool>(
+    scene: Scene,
+    spheres: &[Sphere],
+    paint: &[Paint],
+    pictures: &[[u64; 2]],
+    #[grid_constant] shot: &Shot,
+    picture: Output<u32>,
+    layout: Layout,
+    rows: [usize; 2],
+) {
+    // SAFETY: the caller vouches for the handles.
+    let pictures = unsafe { core::slice::from_raw_parts(pictures.as_ptr().cast::<Picture>(), pictures.len()) };
+    let search = &Solids::<MESH> { scene, spheres, paint, pictures };
+    Tracer { shot, spheres, search }.draw(Matrix::output(picture, layout), rows[0], rows[1]);
+}
+
+/// The same picture through a binary tree of boxes.
 ///
 /// # Safety
 /// `nodes` and `parents` must be what [`grow`](super::tree::grow) made of `spheres`. Each thread needs
 /// [`REMEMBERED`](super::walk::REMEMBERED) words of dynamic shared memory.
+#[cfg(not(all(target_os = "cuda", feature = "planned-only")))]
 #[kernel(max_threads = 256, min_blocks = 2)]
 pub unsafe fn trace(
     spheres: &[Sphere],
@@ -62,7 +87,7 @@ pub struct Tracer<'a, S: ?Sized> {
     pub search: &'a S,
 }
 
-/// Where a ray met a sphere.
+/// Where a ray met a sphere or a triangle.
 struct Surface {
     point: Vec3,
     normal: Vec3,
@@ -110,23 +135,33 @@ impl<S: Search + ?Sized> Tracer<'_, S> {
         let (mut light, mut share, mut bounces_left) = (Vec3::splat(0.0), 1.0, self.shot.bounces);
         loop {
             let index = self.search.find::<false>(&ray);
-            let Some(sphere) = self.spheres.get(index as usize) else {
+            let Some(Spot { point, normal, color, reflectivity }) = self.spot(&ray, index) else {
                 let sees_through = self.shot.transparent != 0 && ray.leaving == NONE;
                 return (!sees_through).then(|| light.plus(share, self.shot.background));
             };
-            let normal = ray.normal_on(sphere);
-            let surface =
-                Surface { point: Vec3(sphere.center).plus(sphere.radius.abs(), normal), normal, sphere: index };
-            let mirrored = if bounces_left == 0 { 0.0 } else { sphere.reflectivity };
-
+            let (surface, mirrored) =
+                (Surface { point, normal, sphere: index }, if bounces_left == 0 { 0.0 } else { reflectivity });
             let (diffuse, highlights) = self.light_on(&surface, ray.direction, directions, sample);
-            light = light.plus(share, highlights.plus(1.0 - mirrored, diffuse * Vec3(sphere.color).map(from_srgb)));
+            light = light.plus(share, highlights.plus(1.0 - mirrored, diffuse * color));
             if mirrored <= 0.0 {
                 return Some(light);
             }
             ray = surface.ray(ray.direction.plus(-2.0 * ray.direction.dot(normal), normal), f32::INFINITY);
             (share, bounces_left, directions) = (share * mirrored, bounces_left - 1, directions.branch(NONE - 1));
         }
+    }
+
+    #[inline(always)]
+    fn spot(&self, ray: &Ray, index: u32) -> Option<Spot> {
+        let Some(sphere) = self.spheres.get(index as usize) else {
+            // A pixel's samples share its area.
+            let Camera { right, parallel, .. } = self.shot.camera;
+            let side = right.length() * fast::reciprocal_root(self.shot.samples as f32);
+            return self.search.spot_on_triangle(ray, index, if parallel != 0 { [side, 0.0] } else { [0.0, side] });
+        };
+        let (normal, color) = (ray.normal_on(sphere), Vec3(sphere.color).map(from_srgb));
+        let point = Vec3(sphere.center).plus(sphere.radius.abs(), normal);
+        Some(Spot { point, normal, color, reflectivity: sphere.reflectivity })
     }
 
     /// The light that a white surface scatters, and the lamps' highlights on it, when seen along `view`.

@@ -72,6 +72,24 @@ impl Hit {
 pub trait Search {
     /// The index of the first sphere that `ray` enters, or [`NONE`]. With `ANY`, any that it enters will do.
     fn find<const ANY: bool>(&self, ray: &Ray) -> u32;
+
+    /// Where the ray meets what `find` gave, if that is a triangle. The ray's `cone` is its width at its origin, and what
+    /// each unit of distance adds.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn spot_on_triangle(&self, _ray: &Ray, _primitive: u32, _cone: [f32; 2]) -> Option<Spot> {
+        None
+    }
+}
+
+/// A point of a surface. Its colour is linear.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub point: Vec3,
+    pub normal: Vec3,
+    pub color: Vec3,
+    pub reflectivity: f32,
 }
 
 /// The textbook way: test them all.

@@ -50,7 +50,12 @@ impl Frames {
 
     /// A rotated pixel. Beyond the source all is zero, so its edges fade over one pixel and have no steps.
     #[inline(always)]
-    fn rotated<T: Sample>(self, filter: Filter, [x, y]: [f64; 2], load: impl Fn(usize, usize) -> Color<T>) -> Color<T> {
+    pub(super) fn rotated<T: Sample>(
+        self,
+        filter: Filter,
+        [x, y]: [f64; 2],
+        load: impl Fn(usize, usize) -> Color<T>,
+    ) -> Color<T> {
         let (across, down) =
             (Window::new(filter, x, 1.0, self.from.width), Window::new(filter, y, 1.0, self.from.height));
         down.blend(|y| across.blend(|x| load(x, y)).0).0
@@ -58,7 +63,7 @@ impl Frames {
 
     /// Copies the pixel that holds a point, bit for bit, or zeros if none does.
     #[inline(always)]
-    fn copy_nearest<T: Sample>(self, from: &[T], [u, v]: [f64; 2], to: Output<T>, x: usize, y: usize) {
+    pub(super) fn copy_nearest<T: Sample>(self, from: &[T], [u, v]: [f64; 2], to: Output<T>, x: usize, y: usize) {
         let inside = (0.0..self.from.width as f64).contains(&u) && (0.0..self.from.height as f64).contains(&v);
         for channel in 0..self.to.channels.min(4) {
             let sample = if inside { from[self.from.offset(u as usize, v as usize) + channel] } else { T::zeroed() };
@@ -68,7 +73,7 @@ impl Frames {
 }
 
 #[inline(always)]
-fn each_pixel(frame: Frame, visit: impl Fn(usize, usize)) {
+pub(super) fn each_pixel(frame: Frame, visit: impl Fn(usize, usize)) {
     for y in grid::rows(frame.height) {
         for x in grid::indices(frame.width) {
             visit(x, y);

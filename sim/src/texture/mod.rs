@@ -66,6 +66,9 @@ pub struct Texture {
     size: [usize; 3],
     row_pitch: Option<usize>,
     is_buffer: bool,
+    levels: u32,
+    level_filter: Filter,
+    level_range: [f32; 2],
     filter: Filter,
     address_modes: [AddressMode; 3],
     border: [f32; 4],
@@ -84,6 +87,9 @@ impl Texture {
             size: size.map(|extent| extent.max(1)),
             row_pitch: None,
             is_buffer: false,
+            levels: 1,
+            level_filter: Filter::Point,
+            level_range: [0.0, f32::INFINITY],
             filter: Filter::Point,
             address_modes: [AddressMode::Clamp; 3],
             border: [0.0; 4],
@@ -107,6 +113,16 @@ impl Texture {
         Self { filter, ..self }
     }
 
+    /// Makes it a mipmap. Each level follows the one before in memory, with half its sides.
+    pub fn levels(self, levels: u32) -> Self {
+        Self { levels: levels.clamp(1, 32), ..self }
+    }
+
+    /// Sets how a fraction of a level is read, and the least and the greatest level that a fetch may have.
+    pub fn level_filter(self, level_filter: Filter, level_range: [f32; 2]) -> Self {
+        Self { level_filter, level_range, ..self }
+    }
+
     /// Sets the address mode of each dimension.
     pub fn address_modes(self, address_modes: [AddressMode; 3]) -> Self {
         Self { address_modes, ..self }
@@ -125,6 +141,27 @@ impl Texture {
     /// Whether 8- and 16-bit integers are read as floats in 0..=1, or -1..=1 if signed. Other formats ignore it.
     pub fn normalized_reads(self, on: bool) -> Self {
         Self { normalized_reads: on, ..self }
+    }
+
+    /// The levels that a fetch blends, with their weights.
+    pub(crate) fn around(&self, level: f32) -> [(Self, f64); 2] {
+        let level =
+            f64::from(level.max(self.level_range[0]).min(self.level_range[1]).clamp(0.0, (self.levels - 1) as f32));
+        let level =
+            if self.level_filter == Filter::Point { (level + 0.5).floor() } else { (level * 256.0).floor() / 256.0 };
+        let smaller = |it: Self| Self {
+            address: it.address + it.span() as u64,
+            size: it.size.map(|side| (side / 2).max(1)),
+            ..it
+        };
+        let first = (0..level as u32).fold(*self, |it, _| smaller(it));
+        [(first, 1.0 - level.fract()), (smaller(first), level.fract())]
+    }
+
+    /// Where a surface's access of so many `bytes` lies, if that is inside it. Its x counts bytes.
+    pub(crate) fn address_of(&self, [x, y, z]: [usize; 3], bytes: usize) -> Option<u64> {
+        let is_inside = x + bytes <= self.size[0] * self.texel_bytes() && y < self.size[1] && z < self.size[2];
+        is_inside.then(|| self.address + ((z * self.size[1] + y) * self.pitch() + x) as u64)
     }
 
     fn texel_bytes(&self) -> usize {

@@ -24,7 +24,7 @@ pub struct Position {
 
 /// A texture, with the memory that it views.
 pub struct Sampler<'a> {
-    texture: &'a Texture,
+    texture: Texture,
     storage: &'a Storage,
     start: usize,
     /// The address of a texel that was read but had never been written.
@@ -43,7 +43,7 @@ fn resolve(mode: AddressMode, index: i64, extent: i64) -> Option<usize> {
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(texture: &'a Texture, memory: &'a Memory) -> Result<Self, MemoryError> {
+    pub fn new(texture: Texture, memory: &'a Memory) -> Result<Self, MemoryError> {
         let (allocation, range) = memory.locate(texture.address, texture.span())?;
         Ok(Self { texture, storage: &allocation.storage, start: range.start, unwritten: None })
     }

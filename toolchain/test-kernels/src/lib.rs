@@ -24,4 +24,5 @@ pub mod safety;
 pub mod signatures;
 pub mod speed;
 pub mod stack;
+pub mod textures;
 pub mod threads;

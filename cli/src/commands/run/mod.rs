@@ -5,6 +5,7 @@
 
 mod attention;
 mod axes;
+mod cast;
 mod elementwise;
 mod histogram;
 mod job;
@@ -94,8 +95,10 @@ enum Op {
     TopK(sort::Top),
     /// The different elements, in order
     Unique(sort::Unique),
-    /// A ray-traced picture of a scene, a molecule or particles
+    /// A ray-traced picture of a scene, a mesh, a molecule or particles
     Render(render::Args),
+    /// How far each ray goes before it meets a mesh or a scene; inf if it never does
+    Cast(cast::Args),
     /// Heat spreading over a plate, as an array, a coloured picture or an animated .gif
     Heat(pictures::heat::Args),
     /// A picture or an array at another size
@@ -150,6 +153,7 @@ pub fn run(Args { op, output, dtype, input }: Args, globals: &Globals) -> Result
         Op::TopK(args) => args.run(job),
         Op::Unique(args) => args.run(job),
         Op::Render(args) => render::run(job, &args),
+        Op::Cast(args) => cast::run(job, &args),
         Op::Heat(args) => pictures::heat::run(job, &args),
         Op::Resize(args) => pictures::resample::resize(job, &args),
         Op::Rotate(args) => pictures::resample::rotate(job, &args),

@@ -113,6 +113,12 @@ impl Picture {
         self.samples.dtype() == DType::U16
     }
 
+    /// 8-bit RGBA, laid over white.
+    pub fn opaque(&self) -> Vec<[u8; 4]> {
+        let colors = if self.channels() <= 2 { 1 } else { 3 };
+        self.on_white().chunks(colors).map(|it| [it[0], it[1 % colors], it[2 % colors], u8::MAX]).collect()
+    }
+
     /// 8-bit samples with no alpha, which are all that JPEG holds: the picture laid over white.
     fn on_white(&self) -> Vec<u8> {
         let full = if self.is_deep() { 65535.0 } else { 255.0 };

@@ -1,5 +1,6 @@
-//! Files of spheres: TOML scenes, molecules and particles.
+//! Files of spheres and triangles: TOML scenes, meshes, molecules and particles.
 
+pub mod mesh;
 pub mod molecule;
 mod particles;
 pub mod toml;
@@ -26,6 +27,7 @@ pub enum Subject {
     Scene(toml::Scene),
     Molecule(Molecule),
     Particles(Particles),
+    Mesh(mesh::Mesh, mesh::Format),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,14 +38,20 @@ enum Format {
 }
 
 impl InputOptions {
-    /// Reads a scene, a molecule or particles. The extension picks which; an unknown one leaves it to the first lines.
+    /// Reads a scene, a mesh, a molecule or particles. The extension picks which; an unknown one leaves it to the first lines.
     pub fn read_spheres(&self, path: &Path) -> Result<Subject> {
+        if let Some(format) = mesh::Format::of(path) {
+            return Ok(Subject::Mesh(mesh::Mesh::read(path)?, format));
+        }
         let format = Format::of(path);
         if format == Format::Array {
             return Particles::read(self.open_matrix(path)?).map(Subject::Particles);
         }
         let bytes = Source::open(path).and_then(Source::into_bytes).map_err(|cause| Error::reading(path, cause))?;
-        let subject = parse(&bytes, format).map_err(|cause| Error::reading(path, cause))?;
+        let mut subject = parse(&bytes, format).map_err(|cause| Error::reading(path, cause))?;
+        if let Subject::Scene(scene) = &mut subject {
+            scene.load_meshes(path)?;
+        }
         if let Subject::Molecule(molecule) = &subject {
             molecule.notes.iter().for_each(|note| console::note(format!("{}: {note}", path.display())));
         }
@@ -51,21 +59,24 @@ impl InputOptions {
     }
 }
 
-fn parse(bytes: &[u8], format: Format) -> Result<Subject, String> {
+fn as_text(bytes: &[u8]) -> Result<String, String> {
     if bytes.starts_with(&[0x1f, 0x8b]) {
         return Err("it is compressed; gunzip it first".into());
     }
     if !text::is_text(&bytes[..bytes.len().min(4096)]) {
         return Err("it is not text, whatever its name".into());
     }
+    Ok(text::decode(bytes).trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').into())
+}
+
+fn parse(bytes: &[u8], format: Format) -> Result<Subject, String> {
     if format == Format::Toml && bytes.len() > MAX_TOML_BYTES {
         return Err(format!(
             "a scene is limited to {}; save many spheres as .npy",
             units::bytes(MAX_TOML_BYTES as u64)
         ));
     }
-    let text = text::decode(bytes);
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+    let text = &as_text(bytes)?;
     match format {
         Format::Molecule(format) => Molecule::parse(text, format).map(Subject::Molecule),
         _ => toml::Scene::parse(text).map(Subject::Scene),

@@ -71,7 +71,7 @@ fn content(bytes: &[u8], format: Format) -> Result<String, String> {
     parse(bytes, format).map(|subject| match subject {
         Subject::Molecule(molecule) => format!("{:?}", molecule.atoms),
         Subject::Scene(scene) => format!("{scene:?}"),
-        Subject::Particles(_) => unreachable!("text is never parsed as particles here"),
+        Subject::Particles(_) | Subject::Mesh(..) => unreachable!("text is never parsed as particles here"),
     })
 }
 
@@ -162,8 +162,8 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
         (toml, ("[[sphere]]", "[[spheres]]"), "did you mean `sphere`?"),
         (toml, ("[[sphere]]", "[sphere]"), "write [[sphere]]"),
         (toml, ("position = [0, 0, 9]", "projection = 'ortho'"), "did you mean `orthographic`?"),
-        (toml, ("radius = 4", "radius = -4"), "line 7: a radius or a height cannot be negative"),
-        (toml, ("radius = 4", "radius = nan"), "line 7: a radius or a height must be 0 to"),
+        (toml, ("radius = 4", "radius = -4"), "line 7: a radius, a height or a scale cannot be negative"),
+        (toml, ("radius = 4", "radius = nan"), "line 7: a radius, a height or a scale must be 0 to"),
         (toml, ("radius = 4\n", ""), "line 5: missing key `radius`"),
         (toml, ("2.5, -3]", "2,5, -3]"), "line 6: a point is [x, y, z], and this has 4"),
         (toml, ("[1, 0.5, 0]", "[255, 128, 0]"), "divide 8-bit levels by 255"),

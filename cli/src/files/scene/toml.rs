@@ -1,17 +1,26 @@
 //! Scenes in TOML.
 
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use glam::{EulerRot, Quat, Vec3};
 use serde::Deserialize;
 use warpsmith::raytrace::{self, Sphere};
 
 use super::MAX_LENGTH;
+use super::mesh::Mesh;
+use crate::error::Error;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Scene {
     #[serde(default, rename = "sphere")]
     spheres: Vec<Ball>,
+    #[serde(default, rename = "mesh")]
+    placings: Vec<Placing>,
+    /// All those meshes, in their places.
+    #[serde(skip)]
+    pub mesh: Box<Mesh>,
     /// Without one, the picture is the textbook's.
     pub camera: Option<Camera>,
     #[serde(rename = "light")]
@@ -26,6 +35,20 @@ struct Ball {
     center: Point,
     radius: Length,
     color: Color,
+    #[serde(default)]
+    reflectivity: Share,
+}
+
+/// A mesh is scaled, turned and then moved.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [[mesh]] table")]
+struct Placing {
+    file: PathBuf,
+    scale: Option<Length>,
+    /// Degrees about x, then y, then z.
+    rotate: Option<Point>,
+    position: Option<Point>,
+    color: Option<Color>,
     #[serde(default)]
     reflectivity: Share,
 }
@@ -91,6 +114,23 @@ impl Scene {
         Ok(scene)
     }
 
+    /// Reads the meshes, whose names start from the folder of the scene's `path`.
+    pub(super) fn load_meshes(&mut self, path: &Path) -> Result<(), Error> {
+        for Placing { file, scale, rotate, position, color, reflectivity } in &self.placings {
+            let mut part = Mesh::read(&path.with_file_name(file))?;
+            let ([x, y, z], position) =
+                (rotate.map_or([0.0; 3], |it| it.0.map(f32::to_radians)), position.map_or([0.0; 3], |it| it.0));
+            let (turn, scale) = (Quat::from_euler(EulerRot::ZYX, z, y, x), scale.map_or(1.0, |it| it.0));
+            for (vertex, paint) in part.vertices.iter_mut().zip(&mut part.paint) {
+                *vertex = (turn * (Vec3::from(*vertex) * scale) + Vec3::from(position)).into();
+                (paint.normal, paint.reflectivity) = ((turn * Vec3::from(paint.normal)).into(), reflectivity.0);
+                (paint.color, paint.picture) = color.map_or((paint.color, paint.picture), |color| (color.0, u32::MAX));
+            }
+            self.mesh.add(part).map_err(|cause| Error::reading(path, cause))?;
+        }
+        Ok(())
+    }
+
     pub fn spheres(&self) -> Vec<Sphere> {
         let sphere = |ball: &Ball| Sphere {
             reflectivity: ball.reflectivity.0,
@@ -112,7 +152,8 @@ fn explain(error: &toml::de::Error, text: &str) -> String {
     let hint = if let Some(given) = quoted.next().filter(|_| message.starts_with("unknown")) {
         nearest(&given.to_lowercase(), quoted).map(|key| format!("; did you mean `{key}`?"))
     } else {
-        let header = text.lines().nth(line).map(str::trim).filter(|line| ["[sphere]", "[light]"].contains(line));
+        let header =
+            text.lines().nth(line).map(str::trim).filter(|line| ["[sphere]", "[light]", "[mesh]"].contains(line));
         header.map(|header| format!("; write [{header}], in double brackets"))
     };
     format!("line {}: {message}{}", line + 1, hint.unwrap_or_default())
@@ -163,8 +204,8 @@ impl TryFrom<f32> for Length {
     fn try_from(length: f32) -> Result<Self, String> {
         match length {
             0.0..=MAX_LENGTH => Ok(Self(length)),
-            ..0.0 => Err(format!("a radius or a height cannot be negative, and this is {length}")),
-            _ => Err(format!("a radius or a height must be 0 to {MAX_LENGTH:e}, not {length:?}")),
+            ..0.0 => Err(format!("a radius, a height or a scale cannot be negative, and this is {length}")),
+            _ => Err(format!("a radius, a height or a scale must be 0 to {MAX_LENGTH:e}, not {length:?}")),
         }
     }
 }

@@ -6,10 +6,10 @@ use super::{Camera, Light, Scene, Shot, Sphere, extents, picture_case, pixels, r
 use crate::error::require;
 use crate::op::{Case, DType, Expected, Op, Problem, Variant};
 use crate::ops::KERNELS;
-use crate::{Config, Device, Launch, MatrixViewMut, Result, Stream};
+use crate::runtime::Also;
+use crate::{Arguments, Config, Device, Launch, MatrixViewMut, Result, Stream};
 use std::ops::Range;
 use warpsmith_kernels::raytrace::lit as kernels;
-use warpsmith_kernels::raytrace::walk::REMEMBERED;
 
 /// Queues a lit picture of `scene`, in sRGB.
 ///
@@ -39,22 +39,25 @@ pub fn trace_rows(
 ) -> Result<()> {
     let (mut picture, layout) = pixels(picture)?;
     require!(rows.end <= layout.rows, "the rows {rows:?} do not lie within a picture of {}", layout.rows);
-    let (shot, Scene { spheres, nodes, parents }) = (shot.for_rows(layout.rows)?, scene);
+    let (shot, Scene { spheres, paint, pictures, handles, .. }) = (shot.for_rows(layout.rows)?, scene);
     if picture.is_empty() || rows.is_empty() {
         return Ok(());
     }
-    let size = [layout.columns, layout.rows, spheres.len()].into();
+    let size = [layout.columns, layout.rows, scene.len()].into();
     stream.configured(("trace", DType::U8, size), default_config(), |config| {
         let (shape, picture) = (Launch::covering(layout.columns, rows.len(), config.block), picture.view_mut());
-        // SAFETY: a flat block gives each pixel one thread, each has its stack, and only `Scene::build` writes a scene.
+        // SAFETY: a flat block gives each pixel one thread, and the spheres and the pictures are the scene's own.
         unsafe {
             match (&*config.variant, config.block.z, config.items) {
                 ("tuned", 1, 1) => {
-                    let arguments = (spheres, nodes, parents, shot, picture, layout, rows.start, rows.len());
-                    let stacks = (config.block.count() as usize).saturating_mul(REMEMBERED as usize * size_of::<u32>());
-                    KERNELS.launch(stream, kernels::trace(), shape.shared(stacks), arguments)
+                    let kernel =
+                        if scene.has_mesh() { kernels::trace_scene::<true>() } else { kernels::trace_scene::<false>() };
+                    let pictures =
+                        Also::new(handles, |to: &mut Arguments<'_>| pictures.iter().for_each(|it| it.lend_to(to)));
+                    let arguments = (scene, spheres, paint, pictures, shot, picture, layout, [rows.start, rows.len()]);
+                    KERNELS.launch(stream, kernel, shape, arguments)
                 }
-                ("textbook", 1, 1) => {
+                ("textbook", 1, 1) if !scene.has_mesh() => {
                     let arguments = (spheres, shot, picture, layout, rows.start, rows.len());
                     KERNELS.launch(stream, kernels::trace_textbook(), shape, arguments)
                 }

@@ -1,9 +1,11 @@
-//! Resizing and rotating pictures and arrays.
+//! Resizing, rotating and warping pictures and arrays.
 
 mod describe;
 mod reference;
+mod warp;
 
-pub(crate) use describe::{describe_resize, describe_rotate};
+pub(crate) use describe::{describe_resize, describe_rotate, describe_warp};
+pub use warp::warp;
 
 use super::{covering, pixels_for, sin_cos};
 use crate::error::{require, supported};
@@ -162,7 +164,15 @@ pub fn rotate<T: Sample>(
     require!(degrees.is_finite(), "cannot rotate by {degrees} degrees");
     let ((from, source), (mut to, result)) = (resampling.frame(from)?, resampling.frame(to)?);
     let (frames, filter, turn) = (Frames { from: source, to: result }, resampling.filter(), sin_cos(degrees));
-    stream.configured(("rotate", T::DTYPE, [result.height, result.width].into()), global_config(), |config| {
+    let ([sin, cos], [[u, v], [x, y]]) =
+        (turn, [source, result].map(|it| [it.width as f64 / 2.0, it.height as f64 / 2.0]));
+    let back = [[cos, -sin, u - cos * x + sin * y], [sin, cos, v - sin * x - cos * y], [0.0, 0.0, 1.0]];
+    stream.configured(("rotate", T::DTYPE, [result.height, result.width].into()), warp::tuned_config(), |config| {
+        let config = match &*config.variant {
+            "tuned" if warp::warp_bytes(stream, config, (from, to.view_mut()), frames, filter, back)? => return Ok(()),
+            "tuned" => &global_config(),
+            _ => config,
+        };
         let (to, launch): (ViewMut<'_, T>, _) = (to.view_mut(), covering(config, result.width, result.height)?);
         match &*config.variant {
             "texture" if filter != window::Filter::NEAREST => {

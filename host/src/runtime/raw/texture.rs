@@ -10,6 +10,9 @@ use warpsmith_driver::api;
 
 const READ_AS_INTEGER: u32 = 1;
 const NORMALIZED_COORDINATES: u32 = 2;
+/// Without this, the hardware blends two levels only near the middle between them.
+const EVEN_LEVEL_BLEND: u32 = 0x20;
+const SURFACE: u32 = 2;
 
 /// A channel's format, and the number of channels.
 type Format = (CUarray_format, u32);
@@ -19,6 +22,7 @@ type Format = (CUarray_format, u32);
 pub(crate) enum Storage {
     Pitched { address: u64, pitch: usize },
     Array { handle: usize },
+    Levels { handle: usize, count: u32 },
 }
 
 /// Whether fetches give integers. Narrower ones are read as normalised floats.
@@ -31,15 +35,8 @@ pub(crate) struct Array(usize);
 
 impl Array {
     /// An axis that the array lacks has size 0.
-    pub(crate) fn new((format, channels): Format, [width, height, depth]: [usize; 3]) -> CudaResult<Self> {
-        let descriptor = sys::CUDA_ARRAY3D_DESCRIPTOR {
-            Width: width,
-            Height: height,
-            Depth: depth,
-            Format: format,
-            NumChannels: channels,
-            Flags: 0,
-        };
+    pub(crate) fn new(format: Format, size: [usize; 3]) -> CudaResult<Self> {
+        let descriptor = describe_array(format, size, 0);
         let mut array = null_mut();
         // SAFETY: both point to live values.
         check(unsafe { api::cuArray3DCreate_v2(&mut array, &descriptor) }).map(|()| Self(array.expose_provenance()))
@@ -57,12 +54,85 @@ impl Drop for Array {
     }
 }
 
+fn describe_array(
+    (format, channels): Format,
+    [width, height, depth]: [usize; 3],
+    flags: u32,
+) -> sys::CUDA_ARRAY3D_DESCRIPTOR {
+    sys::CUDA_ARRAY3D_DESCRIPTOR {
+        Width: width,
+        Height: height,
+        Depth: depth,
+        Format: format,
+        NumChannels: channels,
+        Flags: flags,
+    }
+}
+
+/// A mipmap's arrays, and their number.
+pub(crate) struct Levels(usize, u32);
+
+impl Levels {
+    pub(crate) fn new(format: Format, size: [usize; 3], count: u32) -> CudaResult<Self> {
+        let mut levels = null_mut();
+        // SAFETY: both point to live values.
+        check(unsafe { api::cuMipmappedArrayCreate(&mut levels, &describe_array(format, size, SURFACE), count) })?;
+        Ok(Self(levels.expose_provenance(), count))
+    }
+
+    pub(crate) fn storage(&self) -> Storage {
+        Storage::Levels { handle: self.0, count: self.1 }
+    }
+
+    pub(crate) fn level(&self, level: u32) -> CudaResult<Storage> {
+        let mut array = null_mut();
+        // SAFETY: the handle is live.
+        check(unsafe { api::cuMipmappedArrayGetLevel(&mut array, with_exposed_provenance_mut(self.0), level) })?;
+        Ok(Storage::Array { handle: array.expose_provenance() })
+    }
+}
+
+impl Drop for Levels {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and is not used again.
+        unsafe { api::cuMipmappedArrayDestroy(with_exposed_provenance_mut(self.0)) };
+    }
+}
+
+/// A surface object, through which kernels write an array.
+pub(crate) struct Surface(u64);
+
+impl Surface {
+    pub(crate) fn new(array: Storage) -> CudaResult<Self> {
+        // An array knows its own format and size.
+        let (resource, mut handle) = (describe_storage(array, (CUarray_format::CU_AD_FORMAT_FLOAT, 0), [0; 3]), 0);
+        // SAFETY: both point to live values.
+        check(unsafe { api::cuSurfObjectCreate(&mut handle, &resource) }).map(|()| Self(handle))
+    }
+
+    pub(crate) fn handle(&self) -> u64 {
+        self.0
+    }
+}
+
+impl Drop for Surface {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and is not used again.
+        unsafe { api::cuSurfObjectDestroy(self.0) };
+    }
+}
+
 /// A texture object: storage, and the way to sample it.
 pub(crate) struct Object(u64);
 
 impl Object {
     pub(crate) fn new(storage: Storage, format: Format, size: [usize; 3], sampling: Sampling) -> CudaResult<Self> {
-        let (resource, sampling) = (describe_storage(storage, format, size), describe_sampling(format, size, sampling));
+        let (resource, mut sampling) =
+            (describe_storage(storage, format, size), describe_sampling(format, size, sampling));
+        if let Storage::Levels { count, .. } = storage {
+            (sampling.mipmapFilterMode, sampling.maxMipmapLevelClamp) = (sampling.filterMode, (count - 1) as f32);
+            sampling.flags |= EVEN_LEVEL_BLEND;
+        }
         let mut handle = 0;
         // SAFETY: all three point to live values, and the view is optional.
         check(unsafe { api::cuTexObjectCreate(&mut handle, &resource, &sampling, null()) }).map(|()| Self(handle))
@@ -87,6 +157,10 @@ fn describe_storage(storage: Storage, format: Format, [width, height, _]: [usize
         Storage::Array { handle } => {
             resource.resType = CUresourcetype::CU_RESOURCE_TYPE_ARRAY;
             resource.res.array.hArray = with_exposed_provenance_mut(handle);
+        }
+        Storage::Levels { handle, .. } => {
+            resource.resType = CUresourcetype::CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
+            resource.res.mipmap.hMipmappedArray = with_exposed_provenance_mut(handle);
         }
         Storage::Pitched { address, pitch } => {
             resource.resType = CUresourcetype::CU_RESOURCE_TYPE_PITCH2D;
@@ -146,6 +220,7 @@ pub(crate) unsafe fn copy(stream: &cust::stream::Stream, from: u64, to: Storage,
             (copy.dstMemoryType, copy.dstArray) =
                 (CUmemorytype::CU_MEMORYTYPE_ARRAY, with_exposed_provenance_mut(handle));
         }
+        Storage::Levels { .. } => unreachable!("a mipmap is written a level at a time"),
     }
     // SAFETY: the caller vouches for both sides.
     check(unsafe { api::cuMemcpy3DAsync_v2(copy, stream.as_inner()) })

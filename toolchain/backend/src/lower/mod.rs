@@ -33,6 +33,7 @@ pub fn run(module: Module, options: &Options) -> Result<Needs> {
     let assembly: Vec<String> =
         module.instructions().into_iter().filter_map(|it| instructions::rewrite(it, module, options)).collect();
     assembly.iter().for_each(|text| needs.target.allow_assembly(text));
+    needs.local_memory |= assembly.iter().any(|text| text.contains("// local_memory"));
     statics::place(module)?;
     markers::resolve(module, needs.target)?;
     if assembly.iter().any(|text| text.contains("wgmma")) {

@@ -26,6 +26,7 @@ mod signatures;
 mod speed;
 mod stack;
 mod stencils;
+mod textures;
 mod threads;
 
 use bytemuck::Pod;

@@ -8,6 +8,7 @@ use super::model::{Kind, Model};
 use super::survey::{Survey, quantile, sample};
 use crate::console;
 use crate::error::{Error, Result};
+use crate::files::scene::mesh;
 use crate::files::scene::toml::{self, Color, Point, Projection, Settings};
 
 /// The field of view: a long lens, which keeps spheres near the edge round.
@@ -68,7 +69,11 @@ impl Look {
         let (viewpoint, settings) = match &model.kind {
             Kind::Molecule => (framed(framing::broadside(&model.spheres)), None),
             Kind::Particles => (framed(framing::plotted(&model.spheres)), None),
+            // Programs that save STL have z up, and the other formats' have y.
+            Kind::Mesh(mesh::Format::Stl) => (framed(framing::plotted(model.outline())), None),
+            Kind::Mesh(_) => (framed(framing::turned(DMat3::IDENTITY, [-30.0, 20.0, 0.0])), None),
             Kind::Scene(toml::Scene { camera: Some(camera), settings, .. }) => (self.viewpoint(camera)?, *settings),
+            Kind::Scene(_) if !model.mesh.triangles.is_empty() => (framed(DMat3::IDENTITY), None),
             Kind::Scene(_) if *self == Self::default() => return Ok(None),
             Kind::Scene(_) => {
                 return Err(Error::input(
@@ -76,7 +81,7 @@ impl Look {
                 ));
             }
         };
-        let survey = Survey::of(model.spheres.len(), |index| center(&model.spheres[index]));
+        let survey = Survey::of(model.outline().len(), |index| center(&model.outline()[index]));
         let plan = Plan { look: self, model, survey, viewpoint, settings: settings.unwrap_or_default() };
         plan.shot(1.0, plan.samples().unwrap_or(1))?;
         match model.spheres.iter().filter(|sphere| plan.is_stray(sphere)).count() {
@@ -131,10 +136,6 @@ impl Look {
 }
 
 impl Plan<'_> {
-    pub fn spheres(&self) -> &[Sphere] {
-        &self.model.spheres
-    }
-
     pub fn samples(&self) -> Option<u32> {
         self.look.samples.or(self.settings.samples)
     }
@@ -149,7 +150,7 @@ impl Plan<'_> {
         let camera = match self.viewpoint {
             Viewpoint::Given(camera) => camera,
             Viewpoint::Framed(framing) => {
-                framing.camera(model.spheres.iter().filter(|sphere| !self.is_stray(sphere)), aspect.into())
+                framing.camera(model.outline().iter().filter(|sphere| !self.is_stray(sphere)), aspect.into())
             }
         };
         let usual_background = Color::from_hex(if matches!(model.kind, Kind::Particles) { NIGHT } else { 0xffffff });
@@ -174,13 +175,14 @@ impl Plan<'_> {
 
     fn is_stray(&self, sphere: &Sphere) -> bool {
         let (crowd, times) = STRAYS;
-        let has_strays = matches!(self.model.kind, Kind::Particles) && self.spheres().len() >= crowd;
+        let has_strays = matches!(self.model.kind, Kind::Particles) && self.model.outline().len() >= crowd;
         has_strays && center(sphere).distance(self.survey.middle) > times * self.survey.bulk
     }
 
     /// How far occlusion looks: past a sphere's neighbours, and into the hollows of the whole.
     fn reach(&self) -> f32 {
-        let radius = quantile(sample(self.spheres().len()).map(|index| self.spheres()[index].radius.into()), 0.5);
+        let radius =
+            quantile(sample(self.model.outline().len()).map(|index| self.model.outline()[index].radius.into()), 0.5);
         ((8.0 * radius).max(0.3 * self.survey.core) as f32).max(f32::MIN_POSITIVE)
     }
 }

@@ -1,14 +1,15 @@
-//! `render`: a picture of a scene, a molecule or particles.
+//! `render`: a picture of a scene, a mesh, a molecule or particles.
 
 mod framing;
 mod look;
 mod model;
+mod shading;
 mod survey;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use warpsmith::raytrace::{self, Scene, Sphere};
+use warpsmith::raytrace::{self, Sphere};
 use warpsmith::{Buffer, Stream};
 
 use super::job::{Job, warn_if_slow};
@@ -18,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::files::{Array, DType, Picture, PictureOutput};
 use look::{Look, Plan};
 use model::{Model, Style};
+pub(super) use shading::build as build_scene;
 
 const TEXTBOOK_SIZE: [usize; 2] = [1024, 1024];
 /// The size and the samples of a lit picture, on a GPU and on the simulator.
@@ -26,7 +28,7 @@ const DRAFT: ([usize; 2], u32) = ([640, 360], 4);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .toml scene, a .pdb, .cif or .xyz molecule, or an N×4 or N×7 array of particles
+    /// A .toml scene, an .obj, .stl, .ply, .gltf or .glb mesh, a .pdb, .cif or .xyz molecule, or an N×4 or N×7 array of particles
     file: PathBuf,
     /// The picture's size [default: 1920x1080; 1024x1024 for a scene with no camera]
     #[arg(long, value_name = "WxH")]
@@ -43,6 +45,8 @@ struct Report<'a> {
     width: usize,
     height: usize,
     spheres: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    triangles: Option<usize>,
 }
 
 pub fn run(job: &Job, args: &Args) -> Result<()> {
@@ -64,10 +68,11 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let size = args.size.map(|size| [size.width, size.height]);
     let ([width, height], pixels) = match &plan {
         None => draw_flat(job, &model.spheres, size.unwrap_or(TEXTBOOK_SIZE))?,
-        Some(plan) => draw_lit(job, plan, size)?,
+        Some(plan) => draw_lit(job, &model, plan, size)?,
     };
     output.write(&picture(&pixels, [width, height], plan.as_ref().is_some_and(Plan::is_transparent)))?;
-    let report = Report { output: &path.to_string_lossy(), width, height, spheres: model.spheres.len() };
+    let triangles = Some(model.mesh.triangles.len()).filter(|&count| count > 0);
+    let report = Report { output: &path.to_string_lossy(), width, height, spheres: model.spheres.len(), triangles };
     if job.globals.json { console::print_json(&report) } else { Ok(()) }
 }
 
@@ -82,7 +87,7 @@ fn draw_flat(job: &Job, spheres: &[Sphere], size @ [width, height]: [usize; 2]) 
     Ok((size, stream.download(&pixels)?))
 }
 
-fn draw_lit(job: &Job, plan: &Plan, size: Option<[usize; 2]>) -> Result<([usize; 2], Vec<u32>)> {
+fn draw_lit(job: &Job, model: &Model, plan: &Plan, size: Option<[usize; 2]>) -> Result<([usize; 2], Vec<u32>)> {
     let stream = job.stream(0)?;
     let simulated = stream.device().is_simulated();
     let (usual_size, usual_samples) = if simulated { DRAFT } else { SLIDE };
@@ -92,10 +97,10 @@ fn draw_lit(job: &Job, plan: &Plan, size: Option<[usize; 2]>) -> Result<([usize;
     let (size @ [width, height], samples) = (size.unwrap_or(usual_size), plan.samples().unwrap_or(usual_samples));
     // A sample costs the simulator about as much as this many elements of a sum.
     const STEPS: usize = 100;
-    warn_if_slow(stream.device(), STEPS * (width * height * samples as usize + plan.spheres().len()));
+    warn_if_slow(stream.device(), STEPS * (width * height * samples as usize + model.outline().len()));
 
     let shot = plan.shot(width as f32 / height as f32, samples)?;
-    let scene = Scene::build(&stream, &stream.upload(plan.spheres())?)?;
+    let scene = shading::scene(&stream, &model.spheres, &model.mesh)?;
     let mut pixels = stream.alloc(width * height)?;
     // A band is enough to fill the device, and little enough to end within a second or so.
     let band = (if simulated { 1 << 15 } else { 1 << 25 } / (width * samples as usize)).max(1).next_multiple_of(8);

@@ -1,4 +1,4 @@
-//! From what a file holds to spheres.
+//! From what a file holds to spheres and triangles.
 
 use glam::DVec3;
 use warpsmith::raytrace::Sphere;
@@ -6,6 +6,7 @@ use warpsmith::raytrace::Sphere;
 use super::survey::{Survey, quantile, sample};
 use crate::console;
 use crate::error::{Error, Result};
+use crate::files::scene::mesh::{self, Mesh};
 use crate::files::scene::molecule::{Atom, Element, Molecule};
 use crate::files::scene::toml::{self, Color};
 use crate::files::scene::{Particles, Subject};
@@ -38,6 +39,9 @@ enum ColorBy {
 
 pub struct Model {
     pub spheres: Vec<Sphere>,
+    pub mesh: Mesh,
+    /// If there is a mesh, the spheres and then its corners.
+    outline: Vec<Sphere>,
     pub kind: Kind,
 }
 
@@ -45,23 +49,42 @@ pub enum Kind {
     Scene(toml::Scene),
     Molecule,
     Particles,
+    Mesh(mesh::Format),
 }
 
 impl Model {
     pub fn new(subject: Subject, style: &Style) -> Result<Self> {
+        let mut mesh = Mesh::default();
         let (mut spheres, kind) = match subject {
             Subject::Molecule(molecule) => (atoms(molecule, style)?, Kind::Molecule),
             _ if style.color_by.is_some() || style.water => {
                 return Err(Error::input("--color-by and --water are for molecules"));
             }
-            Subject::Scene(scene) => (scene.spheres(), Kind::Scene(scene)),
+            Subject::Scene(mut scene) => {
+                mesh = std::mem::take(&mut *scene.mesh);
+                (scene.spheres(), Kind::Scene(scene))
+            }
+            Subject::Mesh(read, format) => {
+                mesh = read;
+                (Vec::new(), Kind::Mesh(format))
+            }
             Subject::Particles(rows) => (particles(&rows), Kind::Particles),
         };
         spheres.iter_mut().for_each(|sphere| sphere.radius *= style.scale_radii);
-        if spheres.iter().all(|sphere| sphere.radius == 0.0) {
+        if mesh.triangles.is_empty() && spheres.iter().all(|sphere| sphere.radius == 0.0) {
             console::warn("there is no sphere with a radius above 0, so the picture is empty");
         }
-        Ok(Self { spheres, kind })
+        let mut is_used = vec![false; mesh.vertices.len()];
+        mesh.triangles.as_flattened().iter().for_each(|&vertex| is_used[vertex as usize] = true);
+        let corners = mesh.vertices.iter().zip(is_used).filter(|it| it.1).map(|it| Sphere::new(*it.0, 0.0, [0.0; 3]));
+        let outline =
+            if mesh.triangles.is_empty() { Vec::new() } else { spheres.iter().copied().chain(corners).collect() };
+        Ok(Self { spheres, mesh, outline, kind })
+    }
+
+    /// What a picture must show.
+    pub fn outline(&self) -> &[Sphere] {
+        if self.outline.is_empty() { &self.spheres } else { &self.outline }
     }
 }
 

@@ -1,9 +1,10 @@
-//! The `resize` and `rotate` ops for checking and tuning.
+//! The `resize`, `rotate` and `warp` ops for checking and tuning.
 //!
 //! A size is the picture's rows × columns. For `resize` the result's may follow, and are otherwise twice those.
 
 use super::Interpolation::{self, Bicubic, Bilinear, Nearest};
-use super::reference::Task;
+use super::reference::{Motion, Task};
+use super::warp::{self, inverse, warp};
 use super::{Resampling, Sample, resize, rotate, tuned_config};
 use crate::op::{Case, DType, Op, Problem, Size, Variant, Work};
 use crate::ops::texture::thread_for_each;
@@ -57,9 +58,20 @@ pub(crate) fn describe_resize() -> Op {
 }
 
 pub(crate) fn describe_rotate() -> Op {
-    let variants = |_: &Device, dtype| plain_variants(dtype).collect();
+    let variants = |_: &Device, dtype| tuned_warp(dtype).chain(plain_variants(dtype)).collect();
     in_family(Op::new("rotate", variants, |stream, problem| case(stream, problem, Plan::rotate(problem.size)?)))
         .with_awkward_sizes(ROTATIONS.map(|(size, ..)| size))
+}
+
+pub(crate) fn describe_warp() -> Op {
+    let variants = |_: &Device, dtype| tuned_warp(dtype).chain(plain_variants(dtype).take(1)).collect();
+    in_family(Op::new("warp", variants, |stream, problem| case(stream, problem, Plan::warp(problem.size)?)))
+        .with_awkward_sizes(ROTATIONS.map(|(size, ..)| size))
+}
+
+fn tuned_warp(dtype: DType) -> impl Iterator<Item = Variant> {
+    let blocks = [(8, 4), (8, 8), (8, 16), (16, 4), (16, 8), (16, 16), (32, 4), (32, 8)];
+    (dtype == DType::U8).then(|| Variant::new(warp::tuned_config()).with_blocks(blocks, &[1])).into_iter()
 }
 
 fn plain_variants(dtype: DType) -> impl Iterator<Item = Variant> {
@@ -80,7 +92,7 @@ struct Plan {
     from: [usize; 2],
     to: [usize; 2],
     resampling: Resampling,
-    degrees: Option<f64>,
+    motion: Motion,
 }
 
 impl Plan {
@@ -91,7 +103,7 @@ impl Plan {
         };
         let (_, channels, interpolation) = RESIZES.into_iter().find(|row| row.0 == size).unwrap_or((size, 4, Bilinear));
         let resampling = Resampling { channels, interpolation };
-        Ok(Self { from: [columns, rows], to: [to_columns, to_rows], resampling, degrees: None })
+        Ok(Self { from: [columns, rows], to: [to_columns, to_rows], resampling, motion: Motion::Stretch })
     }
 
     fn rotate(size: Size) -> Result<Self> {
@@ -99,7 +111,14 @@ impl Plan {
         let listed = ROTATIONS.into_iter().find(|row| row.0 == size);
         let (_, channels, interpolation, degrees) = listed.unwrap_or((size, 4, Bilinear, 30.0));
         let resampling = Resampling { channels, interpolation };
-        Ok(Self { from: [columns, rows], to: [columns, rows], resampling, degrees: Some(degrees) })
+        Ok(Self { from: [columns, rows], to: [columns, rows], resampling, motion: Motion::Turn(degrees) })
+    }
+
+    /// A shear, which is seen in perspective unless the rows are odd.
+    fn warp(size: Size) -> Result<Self> {
+        let plan @ Self { from: [width, height], .. } = Self::rotate(size)?;
+        let lean = [0.31 / width as f64, 0.23 / height as f64].map(|it| if height % 2 == 1 { 0.0 } else { it });
+        Ok(Self { motion: Motion::Warp([[1.13, 0.21, -0.737], [-0.17, 0.93, 0.419], [lean[0], lean[1], 1.0]]), ..plan })
     }
 }
 
@@ -116,7 +135,7 @@ fn case(stream: &Stream, problem: Problem, plan: Plan) -> Result<Case> {
 }
 
 fn typed_case<T: Sample>(stream: &Stream, problem: Problem, plan: Plan, weight_error: f64) -> Result<Case> {
-    let Plan { from, to, resampling, degrees } = plan;
+    let Plan { from, to, resampling, motion } = plan;
     let [from_row, to_row] = [from, to].map(|[width, _]| width.saturating_mul(resampling.channels));
     let mut picture = problem.matrix::<T>(stream, 1, from[1], from_row)?;
     if USUAL.contains(&[from[1], from[0]]) {
@@ -124,14 +143,19 @@ fn typed_case<T: Sample>(stream: &Stream, problem: Problem, plan: Plan, weight_e
         picture =
             picture.painted(stream, &|row, column, _| T::from_real(T::Float::from_f64(level(row, column).into())))?;
     }
-    let task = Task { picture: picture.clone(), from, to, resampling, degrees, weight_error };
+    let task = Task { picture: picture.clone(), from, to, resampling, motion, weight_error };
     let (len, reference) = (to_row.saturating_mul(to[1]), task.clone());
     let case = Case::new(
         stream,
         problem,
         (len, Work::new(len.saturating_add(from_row * from[1]).saturating_mul(size_of::<T>()), 0)),
         move |stream, result| match (picture.matrix(), result.matrix(to[1], to_row)?) {
-            (picture, result) if let Some(degrees) = degrees => rotate(stream, picture, degrees, result, resampling),
+            (picture, result) if let Motion::Turn(degrees) = motion => {
+                rotate(stream, picture, degrees, result, resampling)
+            }
+            (picture, result) if let Motion::Warp(back) = motion => {
+                warp(stream, picture, inverse(back)?, result, resampling)
+            }
             (picture, result) => resize(stream, picture, result, resampling),
         },
         move |index| reference.expected(index),
@@ -160,7 +184,7 @@ mod tests {
         let plans = RESIZES
             .map(|row| Plan::resize(row.0.into()))
             .into_iter()
-            .chain(ROTATIONS.map(|row| Plan::rotate(row.0.into())));
+            .chain(ROTATIONS.into_iter().flat_map(|row| [Plan::rotate, Plan::warp].map(|plan| plan(row.0.into()))));
         for plan in plans {
             let mut case = typed_case::<u8>(&stream, Problem::new(DType::U8, 0), plan.unwrap(), 0.0).unwrap();
             assert_eq!(case.check(&stream).unwrap().mismatch, None);

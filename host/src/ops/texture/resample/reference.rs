@@ -1,4 +1,4 @@
-//! Resizing and rotating on the CPU, in `f64`, with a bound on how far a kernel may be from each sample.
+//! Resizing, rotating and warping on the CPU, in `f64`, with a bound on how far a kernel may be from each sample.
 
 use super::{Interpolation, Resampling, Sample};
 use crate::op::{Expected, Input};
@@ -15,10 +15,18 @@ pub(super) struct Task<T> {
     pub(super) from: [usize; 2],
     pub(super) to: [usize; 2],
     pub(super) resampling: Resampling,
-    /// The angle of a rotation; none for a resize.
-    pub(super) degrees: Option<f64>,
+    pub(super) motion: Motion,
     /// How far the hardware may get a bilinear weight wrong; zero if no variant leaves the blend to it.
     pub(super) weight_error: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Motion {
+    Stretch,
+    /// By so many degrees.
+    Turn(f64),
+    /// This takes a point of the result to the picture.
+    Warp([[f64; 3]; 3]),
 }
 
 /// A filter laid over one axis.
@@ -60,13 +68,20 @@ impl<T: Sample> Task<T> {
     fn origin(&self, pixel: [usize; 2]) -> [f64; 2] {
         let ([from, to], centre) =
             ([self.from, self.to].map(|size| size.map(|side| side as f64)), pixel.map(|i| i as f64 + 0.5));
-        let Some([sin, cos]) = self.degrees.map(sin_cos) else { return [0, 1].map(|i| centre[i] * from[i] / to[i]) };
+        let [sin, cos] = match self.motion {
+            Motion::Stretch => return [0, 1].map(|i| centre[i] * from[i] / to[i]),
+            Motion::Turn(degrees) => sin_cos(degrees),
+            Motion::Warp(back) => {
+                let [u, v, w] = back.map(|[a, b, c]| a * centre[0] + b * centre[1] + c);
+                return [u / w, v / w];
+            }
+        };
         let [x, y] = [0, 1].map(|i| centre[i] - to[i] / 2.0);
         [from[0] / 2.0 + (cos * x - sin * y), from[1] / 2.0 + (sin * x + cos * y)]
     }
 
     fn axes(&self, pixel: [usize; 2]) -> [Axis; 2] {
-        let (origin, resizes) = (self.origin(pixel), self.degrees.is_none());
+        let (origin, resizes) = (self.origin(pixel), self.motion == Motion::Stretch);
         [0, 1].map(|i| {
             let stretch = if resizes { (self.from[i] as f64 / self.to[i] as f64).max(1.0) } else { 1.0 };
             Axis::new(self.resampling.interpolation, origin[i], stretch, resizes.then_some(self.from[i]))
@@ -108,7 +123,7 @@ impl<T: Sample> Task<T> {
 
     /// Makes the whole result as one would on a CPU: each weight is worked out once, and serves every channel.
     pub(super) fn run_on_cpu(&self, result: &mut [T]) {
-        let (channels, resizes) = (self.resampling.channels, self.degrees.is_none());
+        let (channels, resizes) = (self.resampling.channels, self.motion == Motion::Stretch);
         let columns: Vec<_> = (0..self.to[0]).map(|x| self.axes([x, 0])[0].taps().collect::<Vec<_>>()).collect();
         in_chunks(result, self.to[0] * channels, &|first, row| {
             let y = first / (self.to[0] * channels);
@@ -185,10 +200,12 @@ mod tests {
     #[test]
     fn the_form_that_is_timed_on_the_cpu_gives_the_references_picture() {
         let stream = Device::simulated().unwrap().stream().unwrap();
-        for (channels, to, degrees) in [(4, [13, 3], None), (3, [2, 9], None), (2, [7, 5], Some(25.0))] {
+        for (channels, to, motion) in
+            [(4, [13, 3], Motion::Stretch), (3, [2, 9], Motion::Stretch), (2, [7, 5], Motion::Turn(25.0))]
+        {
             let picture = Problem::new(DType::U8, 0).matrix::<u8>(&stream, 1, 5, 7 * channels).unwrap();
             let resampling = Resampling { channels, interpolation: Interpolation::Bicubic };
-            let task = Task { picture, from: [7, 5], to, resampling, degrees, weight_error: 0.0 };
+            let task = Task { picture, from: [7, 5], to, resampling, motion, weight_error: 0.0 };
             let mut result = vec![0; to[0] * to[1] * channels];
             task.run_on_cpu(&mut result);
             for (index, &level) in result.iter().enumerate() {
