@@ -35,7 +35,8 @@ fn main() -> Result<()> {
     let through = |i: usize| [i % 2048, i / 2048].map(|it| 0.7 * ((it as f32 + 0.5) / 2048.0 - 0.5));
     let camera = Vec::from_iter((0..QUERIES).map(through).flat_map(|[x, y]| [0.0, 0.0, 4.0, x, y, -1.0]));
     let (points, mut normal) = (random::<f32>(2, 3 * QUERIES), warpsmith::random::Philox::new(3, 0));
-    let scattered = Vec::from_iter(points.chunks(3).flat_map(|point| [point, &normal.normals::<f32>()[..3]].concat()));
+    let mut direction = || [normal.normals::<f32>(), normal.normals()].concat().into_iter().take(3);
+    let scattered = Vec::from_iter(points.chunks(3).flat_map(|point| point.iter().copied().chain(direction())));
     let (mut hits, rate) = (stream.array::<Hit>(&[QUERIES])?, |seconds: f64| QUERIES as f64 / seconds / 1e6);
     for (name, rays) in [("camera", rows(stream, &camera, 6)?), ("random", rows(stream, &scattered, 6)?)] {
         let time = seconds(stream, || scene.nearest_hits(stream, &rays, f32::INFINITY, &mut hits))?;

@@ -9,6 +9,7 @@ mod npy;
 mod output;
 mod picture;
 pub mod scene;
+mod source;
 #[cfg(test)]
 mod testing;
 mod text;

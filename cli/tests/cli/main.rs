@@ -4,6 +4,7 @@ mod algorithms;
 mod bad_input;
 mod check;
 mod doctor;
+mod extremes;
 mod init;
 mod launch;
 mod lesson;

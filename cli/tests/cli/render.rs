@@ -103,7 +103,7 @@ fn bad_input_is_refused_and_nothing_is_written() {
         ("c.xyz --color-by chain", "names no chains"),
         ("c.xyz --samples 0", "1 to 4096 samples"),
         ("empty.pdb", "no atoms"),
-        ("z.cif", "gunzip"),
+        ("z.cif", "gzip data is truncated"),
         ("missing.pdb", "cannot read missing.pdb"),
         ("wide.npy", "wide.npy (4×5): particles are N×4"),
         ("neg.npy", "particle 1 (counting from 1) has the radius -1"),

@@ -84,9 +84,8 @@ pub unsafe fn collapse(binary: &[[Child; 2]], nodes: *mut Node, parents: Output<
         }
         block::sync();
         // SAFETY: the ticket is 0 between levels.
-        if block::rank() == 0
-            && unsafe { atomic::take_ticket(state.add(3), thread::grid_dim_x()) } + 1 == thread::grid_dim_x()
-        {
+        let is_last = || unsafe { atomic::take_ticket(state.add(3), thread::grid_dim_x()) } + 1 == thread::grid_dim_x();
+        if block::rank() == 0 && is_last() {
             start.store(level.end as u32, Relaxed);
             end.store(made.load(Relaxed), Relaxed);
         }

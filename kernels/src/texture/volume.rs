@@ -36,18 +36,20 @@ impl Rays {
     }
 }
 
-/// The greatest sample along each ray, passing over NaN, or `fill` if there is none.
+/// The greatest sample along each ray, passing over NaN unless all are, or `fill` if the ray misses the volume.
 #[kernel]
 pub fn project(volume: Texture<f32, 3>, rays: Rays, fill: f32, picture: Output<f32>, layout: Layout) {
     let picture = Matrix::output(picture, layout);
     for row in grid::rows(picture.rows()) {
         for column in grid::indices(picture.columns()) {
-            let mut greatest = f32::NAN;
+            let (mut greatest, mut is_inside) = (f32::NAN, false);
             for sample in 0..rays.samples {
                 unroll(4);
-                greatest = greatest.max(rays.point(row, column, sample).map_or(f32::NAN, |point| volume.fetch(point)));
+                let point = rays.point(row, column, sample);
+                greatest = greatest.max(point.map_or(f32::NAN, |point| volume.fetch(point)));
+                is_inside |= point.is_some();
             }
-            picture.set(row, column, if greatest.is_nan() { fill } else { greatest });
+            picture.set(row, column, if is_inside { greatest } else { fill });
         }
     }
 }

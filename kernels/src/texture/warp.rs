@@ -74,8 +74,8 @@ pub unsafe fn warp_bytes<const CHANNELS: usize>(
             .wrapping_offset(upper as i32 as isize * stride as i32 as isize + left as i32 as isize * CHANNELS as isize);
         let words = [0, 1, 2, 3].map(|i: u32| {
             let is_inside = (left.wrapping_add(i % 2) < width) & (upper.wrapping_add(i / 2) < height);
-            // SAFETY: the pixel is in the source.
             if is_inside {
+                // SAFETY: the pixel is in the source.
                 unsafe { load::<CHANNELS>(corner.wrapping_add((i / 2 * stride) as usize + i as usize % 2 * CHANNELS)) }
             } else {
                 0

@@ -76,7 +76,10 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let stream = job.stream(count.saturating_mul(count).saturating_mul(args.steps as usize + 3))?;
     let (bodies, radius, report) = simulate(&stream, args, &bodies)?;
     let table = |values: Vec<f64>| {
-        Array::from_slice(&values).reshaped(&[count, values.len() / count], Order::RowMajor).cast(dtype)
+        // The bodies move in units of their own, so a galaxy's kilograms may be beyond the type that it moved in.
+        let wide = Array::from_slice(&values).reshaped(&[count, values.len() / count], Order::RowMajor);
+        let fits = |x: &f64| *x == 0.0 || (*x as f32).is_normal();
+        if values.iter().all(fits) { wide.cast(dtype) } else { wide }
     };
     let spheres = table(spheres(&bodies, radius));
     if let Some(file) = &state_file {

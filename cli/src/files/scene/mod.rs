@@ -5,11 +5,10 @@ pub mod molecule;
 mod particles;
 pub mod toml;
 
-use std::fs::File;
-use std::io::Read;
+use std::io::BufRead;
 use std::path::Path;
 
-use super::input::Source;
+use super::source::{Source, inner_name};
 use super::{InputOptions, text};
 use crate::error::{Error, Result};
 use crate::{console, units};
@@ -43,11 +42,13 @@ impl InputOptions {
         if let Some(format) = mesh::Format::of(path) {
             return Ok(Subject::Mesh(mesh::Mesh::read(path)?, format));
         }
-        let format = Format::of(path);
+        let mut source = Source::open(path).map_err(|cause| Error::reading(path, cause))?;
+        let start = text::decode(source.bytes.fill_buf().unwrap_or_default());
+        let format = Format::of(&inner_name(path), start.trim_start_matches('\u{feff}'));
         if format == Format::Array {
-            return Particles::read(self.open_matrix(path)?).map(Subject::Particles);
+            return Particles::read(self.open_with(Ok(source), path, |table| table)?).map(Subject::Particles);
         }
-        let bytes = Source::open(path).and_then(Source::into_bytes).map_err(|cause| Error::reading(path, cause))?;
+        let bytes = source.into_bytes().map_err(|cause| Error::reading(path, cause))?;
         let mut subject = parse(&bytes, format).map_err(|cause| Error::reading(path, cause))?;
         if let Subject::Scene(scene) = &mut subject {
             scene.load_meshes(path)?;
@@ -60,9 +61,6 @@ impl InputOptions {
 }
 
 fn as_text(bytes: &[u8]) -> Result<String, String> {
-    if bytes.starts_with(&[0x1f, 0x8b]) {
-        return Err("it is compressed; gunzip it first".into());
-    }
     if !text::is_text(&bytes[..bytes.len().min(4096)]) {
         return Err("it is not text, whatever its name".into());
     }
@@ -84,16 +82,17 @@ fn parse(bytes: &[u8], format: Format) -> Result<Subject, String> {
 }
 
 impl Format {
-    fn of(path: &Path) -> Self {
+    fn of(path: &Path, start: &str) -> Self {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         match extension.trim_end_matches(|c: char| c.is_ascii_digit()) {
             "toml" => Self::Toml,
+            "pdb" if extension != "pdb" => Self::Molecule(molecule::Format::Assembly),
             "pdb" | "ent" => Self::Molecule(molecule::Format::Pdb),
             "cif" | "mmcif" | "pdbx" => Self::Molecule(molecule::Format::Cif),
             // Scanners save bare rows of coordinates under this name too.
-            "xyz" | "extxyz" if !starts_with_numbers(&first_lines(path)) => Self::Molecule(molecule::Format::Xyz),
+            "xyz" | "extxyz" if !starts_with_numbers(start) => Self::Molecule(molecule::Format::Xyz),
             "npy" | "csv" | "tsv" => Self::Array,
-            _ => Self::guess(&first_lines(path)),
+            _ => Self::guess(start),
         }
     }
 
@@ -117,15 +116,6 @@ fn starts_with_numbers(start: &str) -> bool {
     let first = start.lines().find(|line| !line.trim().is_empty() && !line.starts_with(['#', '/'])).unwrap_or_default();
     let cells = first.split([' ', '\t', ',', ';']).filter(|cell| !cell.is_empty());
     cells.take_while(|cell| text::parse_float(cell).is_some()).count() >= 3
-}
-
-/// Nothing for a pipe, which can be read only once, or for a file that cannot be read, which its reader will report.
-fn first_lines(path: &Path) -> String {
-    let mut start = Vec::new();
-    if path.is_file() {
-        let _ = File::open(path).and_then(|file| file.take(1 << 14).read_to_end(&mut start));
-    }
-    text::decode(&start).trim_start_matches('\u{feff}').to_owned()
 }
 
 #[cfg(test)]

@@ -175,6 +175,24 @@ fn a_faulty_file_is_refused_with_its_line_and_cause() {
     }
 }
 
+#[test]
+fn every_atom_is_read_as_its_own_element_and_at_its_own_place() {
+    let read = |text: &str, kind| {
+        Vec::from_iter(Molecule::parse(text, kind).unwrap().atoms.iter().map(|it| (it.element, it.center[0])))
+    };
+    let atoms = |list: &[(&str, f32)]| Vec::from_iter(list.iter().map(|&(symbol, x)| (element(symbol), x)));
+    let extended = "1\nLattice=\"1 0 0\" Properties=forces:R:3:species:S:1:pos:R:3\n9 9 9 H 5 0 0\n";
+    assert_eq!(read(extended, Kind::Xyz), atoms(&[("H", 5.0)]));
+    let columns = ["type_symbol", "label_alt_id", "auth_seq_id", "pdbx_PDB_ins_code", "Cartn_x", "Cartn_y", "Cartn_z"];
+    let heading = columns.map(|name| format!("_atom_site.{name}\n")).concat();
+    let inserted = format!("loop_\n{heading}Fe2+ A 7 ? 1 0 0\nFe2+ B 7 ? 2 0 0\nO1- C 7 A 3 0 0\n");
+    assert_eq!(read(&inserted, Kind::Cif), atoms(&[("Fe", 1.0), ("O", 3.0)]));
+    let models = "ATOM      1  SOD SOD A   1       4.000   0.000   0.000\nENDMDL\n".repeat(2);
+    assert_eq!(read(&models, Kind::Pdb), atoms(&[("Na", 4.0)]));
+    assert_eq!(read(&models, Kind::Assembly).len(), 2);
+    assert_eq!(Format::of(Path::new("a.pdb1"), ""), Format::Molecule(Kind::Assembly));
+}
+
 proptest! {
     #![proptest_config(seeded(300))]
 

@@ -1,14 +1,37 @@
 //! What a comma means: the end of a cell, a decimal mark, or a group of thousands.
 
 use super::cells::Delimiter;
+use super::encoding::Line;
 use super::number::{DecimalMark, parse};
 use super::{Sheet, quoted};
 
 const WAY_OUT: &str = "pass --decimal comma or --decimal point";
 
 impl Sheet<'_> {
-    /// Whether lines such as `1,5` are each one number, and not two.
-    pub(super) fn is_one_column_with_decimal_commas(&mut self, mark: Option<DecimalMark>) -> Result<bool, String> {
+    /// The decimal mark, if lines such as `1,5` or `1,234.5` are each one number, and not two.
+    pub(super) fn mark_of_one_column(&mut self, mark: Option<DecimalMark>) -> Result<Option<DecimalMark>, String> {
+        let is_grouped = self.delimiter == Delimiter::COMMA
+            && self.rows.iter().all(|row| parse(row.text.trim(), DecimalMark::Point).is_some());
+        let cells = |line: &Line| self.delimiter.split(line.text).count();
+        let header_cells = self.heading.last().map(cells);
+        let is_single = header_cells == Some(1) || self.rows.iter().any(|row| cells(row) != cells(&self.rows[0]));
+        if let Some(example) =
+            self.rows.iter().find(|row| is_grouped && mark != Some(DecimalMark::Comma) && cells(row) > 1)
+        {
+            let doubt = format!("line {}: the comma in {} may mark thousands", example.number, quoted(example.text));
+            match (is_single, mark) {
+                (true, Some(_)) => return Ok(mark),
+                (true, None) => return Err(format!("{doubt}; {WAY_OUT}")),
+                _ if header_cells.is_none() => self
+                    .notes
+                    .push(format!("{doubt}; reading columns (a header of one cell and --decimal point read one)")),
+                _ => {}
+            }
+        }
+        Ok(self.is_one_column_with_decimal_commas(mark)?.then_some(DecimalMark::Comma))
+    }
+
+    fn is_one_column_with_decimal_commas(&mut self, mark: Option<DecimalMark>) -> Result<bool, String> {
         let could_be = |text: &str| parse(text.trim(), DecimalMark::Comma).is_some() && !text.trim().ends_with(',');
         if self.delimiter != Delimiter::COMMA || !self.rows.iter().all(|row| could_be(row.text)) {
             return Ok(false);

@@ -34,11 +34,11 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-/// The lines that have something on them, less their comments.
-pub fn lines(text: &str) -> Vec<Line<'_>> {
+/// The lines that have something on them, less their comments. Delimiters alone are something if cells may be `missing`.
+pub fn lines(text: &str, missing: bool) -> Vec<Line<'_>> {
     const BYTE_ORDER_MARK: char = '\u{feff}';
     const DOS_END_OF_FILE: char = '\u{1a}';
-    let is_filler = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"');
+    let is_filler = |c: char| if missing { c == ' ' } else { c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"') };
     let lines = text.trim_end_matches(DOS_END_OF_FILE).split('\n').zip(1..);
     lines
         .map(|(text, number)| Line { number, text: without_comment(text.trim_start_matches(BYTE_ORDER_MARK)) })
@@ -63,6 +63,13 @@ fn without_comment(line: &str) -> &str {
 /// A failed formula stands where a number should, so it must not pass for a comment.
 fn is_spreadsheet_error(text: &str) -> bool {
     let name = text[1..].split([',', ';', '\t', ' ', '"']).next().unwrap_or_default();
-    let shouts = name.len() > 2 && name.ends_with(['!', '?']) && !name.contains(char::is_lowercase);
-    shouts || matches!(name, "N/A" | "NV" | "N/D")
+    // `N/A` has two letters in most languages.
+    let is_not_available =
+        name.chars().count() == 3 && name.chars().nth(1) == Some('/') && name.contains(char::is_alphabetic);
+    let shouts =
+        (is_not_available || (name.len() > 2 && name.ends_with(['!', '?']))) && !name.contains(char::is_lowercase);
+    // A number that is too wide for its column is saved as hashes.
+    let is_too_wide =
+        name.len() > 1 && name.chars().all(|c| c == '#') && text[1 + name.len()..].starts_with([',', ';', '\t', '"']);
+    shouts || is_too_wide || matches!(name, "NV" | "YOK" | "HIÁNYZIK" | "NENÍ_K_DISPOZICI" | "GETTING_DATA")
 }

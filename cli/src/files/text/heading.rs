@@ -32,10 +32,14 @@ pub fn length(lines: &[Line], delimiter: Delimiter) -> Result<usize, String> {
     Ok(first_row + usize::from(default_header && counts_rows(&lines[first_row + 1..], delimiter)))
 }
 
+/// Whether a cell is a mark for a missing value, or a spreadsheet's error.
+pub fn is_missing(cell: &str) -> bool {
+    const MISSING: [&str; 7] = ["na", "n/a", "null", "none", "-", "?", "missing"];
+    cell.starts_with('#') || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+}
+
 /// Whether a line has a number in it, or a damaged one such as `1O.5` or `12%`, or only marks for missing ones.
 fn is_meant_as_values(line: Line, delimiter: Delimiter) -> bool {
-    const MISSING: [&str; 7] = ["na", "n/a", "null", "none", "-", "?", "missing"];
-    let is_missing = |cell: &str| cell.starts_with('#') || MISSING.iter().any(|mark| cell.eq_ignore_ascii_case(mark));
     let is_damaged = |cell: &str| {
         let (digits, letters) = (cell.matches(char::is_numeric).count(), cell.matches(char::is_alphabetic).count());
         digits >= letters.max(1) && !cell.starts_with(char::is_alphabetic)
@@ -45,7 +49,7 @@ fn is_meant_as_values(line: Line, delimiter: Delimiter) -> bool {
 }
 
 /// `,0,1,2`: what pandas writes above columns that have no names.
-fn is_default_header(line: Line, delimiter: Delimiter) -> bool {
+pub fn is_default_header(line: Line, delimiter: Delimiter) -> bool {
     let mut cells = delimiter.split(line.text);
     cells.next() == Some("") && cells.zip(0usize..).all(|(cell, column)| cell.parse() == Ok(column))
 }

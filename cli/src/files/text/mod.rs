@@ -7,6 +7,7 @@ mod cells;
 mod decimal;
 mod encoding;
 mod heading;
+mod layout;
 mod number;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,9 @@ mod write;
 use cells::Delimiter;
 use encoding::Line;
 pub use encoding::{decode, is_text};
-pub use number::{DecimalMark, parse_float};
+pub use layout::Layout;
+use number::DecimalMark;
+pub use number::parse_float;
 pub use write::{can_hold, spelt, write};
 
 use super::{Array, DType, Order, Value};
@@ -27,20 +30,34 @@ pub struct Table {
     pub notes: Vec<String>,
 }
 
-pub fn parse(bytes: &[u8], mark: Option<DecimalMark>) -> Result<Table, String> {
+pub fn parse(bytes: &[u8], layout: Layout) -> Result<Table, String> {
     let text = encoding::decode(bytes);
-    let lines = encoding::lines(&text);
+    let lines = encoding::lines(&text, layout.missing);
     let declared = lines.first().and_then(|&line| Delimiter::declared(line));
     let lines = &lines[usize::from(declared.is_some())..];
+    let lines = lines.get(usize::from(layout.header)..).unwrap_or_default();
     if lines.is_empty() {
         return Ok(Table { array: Array::zeros(DType::F64, &[0, 0]), notes: vec!["it holds no numbers".into()] });
     }
 
-    let mut sheet = Sheet::new(lines, declared.unwrap_or_else(|| Delimiter::detect(lines)))?;
-    let mut mark = mark;
-    if declared.is_none() && sheet.is_one_column_with_decimal_commas(mark)? {
-        (sheet, mark) = (Sheet::new(lines, Delimiter::SEMICOLON)?, Some(DecimalMark::Comma));
+    let (delimiter, is_respelt) =
+        (declared.unwrap_or_else(|| Delimiter::detect(lines)), layout.index_column || layout.missing);
+    let respelt = Vec::from_iter(lines.iter().filter(|_| is_respelt).map(|&line| layout.respell(line, delimiter)));
+    let respelt = Vec::from_iter(lines.iter().zip(&respelt).map(|(&line, text)| Line { text, ..line }));
+    let (mut sheet, mut mark) = (Sheet::new(if is_respelt { &respelt } else { lines }, delimiter)?, layout.decimal);
+    if let (None, Some(found)) = (declared, sheet.mark_of_one_column(mark)?) {
+        (sheet, mark) = (Sheet::new(lines, Delimiter::SEMICOLON)?, Some(found));
     }
+    // pandas names the columns 0, 1 and so on, and the index not at all.
+    if is_respelt
+        && !layout.header
+        && lines.len() > 1
+        && heading::is_default_header(lines[0], delimiter)
+        && sheet.heading.is_empty()
+    {
+        return Err(format!("line {} may name the columns; if so, pass --header", lines[0].number));
+    }
+    sheet.note_labels();
     let mark = mark.map_or_else(|| sheet.decimal_mark(), Ok)?;
     Ok(Table { array: sheet.values(mark)?, notes: sheet.notes })
 }
@@ -102,6 +119,9 @@ impl<'a> Sheet<'a> {
                 return Err(self.ragged(line));
             }
         }
+        if let Some(column) = self.lost_column() {
+            return Err(empty_cell(self.rows[0], column));
+        }
         Ok(values.into_array().reshaped(&[self.rows.len(), width], Order::RowMajor))
     }
 
@@ -119,11 +139,19 @@ impl<'a> Sheet<'a> {
 
 fn not_a_number(line: Line, column: usize, cell: &str) -> String {
     let place = format!("line {}, column {}", line.number, column + 1);
-    format!("{place}: {} is not a number; correct it, write nan, or start the line with # to skip it", quoted(cell))
+    let flag = match column {
+        _ if heading::is_missing(cell) => " (--missing reads it as NaN)",
+        0 => " (--index-column leaves out a column of labels)",
+        _ => "",
+    };
+    format!(
+        "{place}: {} is not a number; correct it, write nan, or start the line with # to skip it{flag}",
+        quoted(cell)
+    )
 }
 
 fn empty_cell(line: Line, column: usize) -> String {
-    format!("line {}, column {} is empty; give it a number, or nan", line.number, column + 1)
+    format!("line {}, column {} is empty; give it a number or nan, or pass --missing", line.number, column + 1)
 }
 
 /// A user's text, cut to a length that suits a message.

@@ -49,8 +49,12 @@ fn respell(cell: &str, mark: DecimalMark) -> Option<String> {
         Some(rest) => ("-", rest),
         None => ("", cell.strip_prefix('+').unwrap_or(cell)),
     };
-    if unsigned == "∞" {
-        return Some(format!("{sign}inf"));
+    // Microsoft's C library has spellings of its own, and pads the old ones with zeros.
+    match unsigned.trim_end_matches('0') {
+        "1.#INF" => return Some(format!("{sign}inf")),
+        _ if unsigned == "∞" => return Some(format!("{sign}inf")),
+        "nan(ind)" | "nan(snan)" | "1.#IND" | "1.#QNAN" | "1.#SNAN" => return Some("nan".into()),
+        _ => {}
     }
     if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == decimal) {
         return None;

@@ -5,7 +5,7 @@ use crate::files::testing::{arrays, seeded};
 
 fn read(text: impl AsRef<[u8]>) -> Array {
     let text = text.as_ref();
-    parse(text, None).unwrap_or_else(|cause| panic!("{:?}: {cause}", String::from_utf8_lossy(text))).array
+    parse(text, Layout::default()).unwrap_or_else(|cause| panic!("{:?}: {cause}", String::from_utf8_lossy(text))).array
 }
 
 fn matrix<T: crate::files::Scalar, const N: usize>(rows: &[[T; N]]) -> Array {
@@ -76,10 +76,13 @@ fn the_type_is_the_first_of_i64_u64_and_f64_that_holds_every_cell() {
 
 #[test]
 fn one_column_of_decimal_commas_needs_evidence_or_the_flag() {
-    let unsure = parse(b"1,5\n2,25\n", None).unwrap();
+    let unsure = parse(b"1,5\n2,25\n", Layout::default()).unwrap();
     assert_eq!(unsure.array, matrix(&[[1i64, 5], [2, 25]]));
     assert!(unsure.notes[0].contains("--decimal comma"));
-    assert_eq!(parse(b"1,5\n2,25\n", Some(DecimalMark::Comma)).unwrap().array, matrix(&[[1.5], [2.25]]));
+    assert_eq!(
+        parse(b"1,5\n2,25\n", Layout { decimal: Some(DecimalMark::Comma), ..Layout::default() }).unwrap().array,
+        matrix(&[[1.5], [2.25]])
+    );
     assert_eq!(read("mass\n1,5\n2,05\n"), matrix(&[[1.5], [2.05]]));
     assert_eq!(read("year,month\n2024,01\n"), matrix(&[[2024i64, 1]]));
 }
@@ -106,12 +109,39 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ("x\n1.5\n\"\"\n2\n", "line 3, column 1 is empty"),
         ("１．５\n2\n", "line 1, column 1"),
         ("1,5;2.5\n", "line 1, column 2: \"2.5\""),
+        ("a,b\n1,2\n########,4\n", "line 3, column 1: \"########\""),
+        ("1\n#Н/Д\n", "line 2, column 1"),
+        ("sales\n1,234\n12,000\n999\n", "may mark thousands; pass --decimal"),
+        ("a,b,c\n1,,3\n2,,4\n", "line 2, column 2 is empty; give it a number or nan, or pass --missing"),
+        ("a,b,c\n1,2,\n", "line 2, column 3 is empty"),
+        ("x,y\nann,1\nbob,2\n", "--index-column"),
         ("just,words\n", "no row of numbers"),
     ];
     for (text, cause) in cases {
-        let message = parse(text.as_bytes(), None).expect_err(text);
+        let message = parse(text.as_bytes(), Layout::default()).expect_err(text);
         assert!(message.contains(cause), "{text:?}: {message}");
     }
+}
+
+#[test]
+fn flags_settle_a_layout_and_notes_name_them() {
+    let (plain, nan) = (Layout::default(), f64::NAN);
+    let with = |text: &str, layout| parse(text.as_bytes(), layout).unwrap_or_else(|cause| panic!("{text:?}: {cause}"));
+    let (header, labels) = (Layout { header: true, ..plain }, Layout { index_column: true, ..plain });
+    for (text, layout, flag) in [
+        ("0,1\n1.5,2\n3,4\n", header, "--header"),
+        ("\"V1\" \"V2\"\n\"1\" 1.5 2\n\"2\" 3 4\n", labels, "--index-column"),
+    ] {
+        assert!(with(text, plain).notes.concat().contains(flag));
+        assert_eq!(with(text, layout).array, matrix(&[[1.5, 2.0], [3.0, 4.0]]));
+    }
+    assert_eq!(with("day;a\n2024-01-02;1,5\n\"x; y\";2\n", labels).array, matrix(&[[1.5], [2.0]]));
+    let gaps = with("a,b,c\n1,,NA\n,,\n#N/A,2,3\n", Layout { missing: true, ..plain });
+    assert_eq!(gaps.array, matrix(&[[1.0, nan, nan], [nan; 3], [nan, 2.0, 3.0]]));
+    assert_eq!(read("-nan(ind)\n-1.#INF00\n"), matrix(&[[nan], [f64::NEG_INFINITY]]));
+    let point = Layout { decimal: Some(DecimalMark::Point), ..plain };
+    assert_eq!(with("sales\n1,234\n12,000\n999\n", point).array, matrix(&[[1234i64], [12000], [999]]));
+    assert!(with("1,234.50\n2,345.25\n", plain).notes[0].contains("may mark thousands"));
 }
 
 #[test]
@@ -136,7 +166,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_a_table_or_names_a_line(text in "(sep=)?[-0-3,.;e \t\n\n\"#x'−\u{a0}|]{0,24}") {
-        match parse(text.as_bytes(), None) {
+        match parse(text.as_bytes(), Layout::default()) {
             Ok(table) => prop_assert!(table.array.len() <= text.matches(char::is_numeric).count()),
             Err(cause) => prop_assert!(cause.contains("line "), "{}", cause),
         }

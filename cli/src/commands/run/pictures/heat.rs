@@ -112,6 +112,8 @@ struct Simulation<'a, T> {
     stream: &'a Stream,
     shape: [usize; 2],
     alpha: f64,
+    /// What the temperatures are divided by on the device, so that four of them can be added.
+    unit: T,
     /// The latest state, and room for the next.
     plates: [Buffer<T>; 2],
     sources: Option<Buffer<T>>,
@@ -120,12 +122,17 @@ struct Simulation<'a, T> {
 
 impl<'a, T: Float + Scalar> Simulation<'a, T> {
     fn new(stream: &'a Stream, args: &Args, plate: &Array, sources: Option<&Array>) -> Result<Self> {
+        let is_huge = |cell: &T| cell.to_f64().is_finite() && !(*cell * T::from(8.0)).to_f64().is_finite();
+        let unit = T::from(if plate.values().iter().any(is_huge) { 8.0 } else { 1.0 });
+        let upload =
+            |cells: &Array| stream.upload(&Vec::from_iter(cells.values::<T>().iter().map(|&cell| cell / unit)));
         Ok(Self {
+            unit,
             stream,
             shape: [plate.shape()[0], plate.shape()[1]],
             alpha: args.alpha,
-            plates: [stream.upload(plate.values())?, stream.alloc(plate.len())?],
-            sources: sources.map(|sources| stream.upload(sources.values())).transpose()?,
+            plates: [upload(plate)?, stream.alloc(plate.len())?],
+            sources: sources.map(upload).transpose()?,
             stepping: Stepping::new(stream, args.steps as usize, plate.len(), FUSED_STEPS),
         })
     }
@@ -141,6 +148,7 @@ impl<'a, T: Float + Scalar> Simulation<'a, T> {
             let diffusion = sources.map_or(free, |sources| free.sources(sources));
             texture::heat(self.stream, latest.matrix(rows, columns)?, next.matrix_mut(rows, columns)?, diffusion)
         })?;
-        Ok(Array::from_slice(&self.stream.download(&self.plates[0])?).reshaped(&self.shape, Order::RowMajor))
+        let cells = Vec::from_iter(self.stream.download(&self.plates[0])?.into_iter().map(|cell| cell * self.unit));
+        Ok(Array::from_slice(&cells).reshaped(&self.shape, Order::RowMajor))
     }
 }

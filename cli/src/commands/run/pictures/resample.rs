@@ -80,7 +80,13 @@ fn resample(
     let shape = [&[new_height, new_width], &input.shape()[2..]].concat();
     destination.accepts(dtype, &shape)?;
 
-    let resampling = Resampling::new(shape.get(2).copied().unwrap_or(1)).interpolation(match source.filter {
+    // A quarter turn that takes pixels to pixels only moves them.
+    let is_aligned = |degrees: f64| {
+        let (rows, columns) = texture::rotated_shape((height, width), degrees);
+        degrees % 90.0 == 0.0 && (rows + new_height) % 2 == 0 && (columns + new_width) % 2 == 0
+    };
+    let filter = if degrees.is_some_and(is_aligned) { Filter::Nearest } else { source.filter };
+    let resampling = Resampling::new(shape.get(2).copied().unwrap_or(1)).interpolation(match filter {
         Filter::Nearest => Interpolation::Nearest,
         Filter::Bilinear => Interpolation::Bilinear,
         Filter::Bicubic => Interpolation::Bicubic,
@@ -95,8 +101,19 @@ fn resample(
         _ => (DType::F64, transform::<f64>),
     };
     let mut result = result_array(&stream, working, &shape)?;
+    if matches!((filter, dtype), (Filter::Nearest, DType::I64 | DType::U64)) {
+        // They are copied bit for bit, so they can go as floats, which could not hold their values.
+        transform(&stream, &retyped(&picture, working), degrees, &mut result, resampling)?;
+        return destination.deliver(&retyped(&result, dtype));
+    }
     transform(&stream, &picture.cast(working), degrees, &mut result, resampling)?;
     destination.deliver(&narrowed(result, dtype))
+}
+
+fn retyped(array: &Array, dtype: DType) -> Array {
+    let mut same = Array::zeros(dtype, array.shape());
+    same.bytes_mut().copy_from_slice(array.bytes());
+    same
 }
 
 type Transform = fn(&Stream, &Array, Option<f64>, &mut Array, Resampling) -> warpsmith::Result<()>;

@@ -14,7 +14,7 @@ use super::toml::Color;
 use crate::console;
 use crate::error::{Error, Result};
 use crate::files::Picture;
-use crate::files::input::Source;
+use crate::files::source::{Source, inner_name};
 
 /// In one file, or in one scene. A glTF file can repeat a part, and so name far more than it holds.
 const MAX_TRIANGLES: usize = 1 << 26;
@@ -42,7 +42,7 @@ pub struct Mesh {
 
 impl Format {
     pub fn of(path: &Path) -> Option<Self> {
-        Some(match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        Some(match inner_name(path).extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "obj" => Self::Obj,
             "stl" => Self::Stl,
             "ply" => Self::Ply,
@@ -63,7 +63,6 @@ impl Mesh {
 
     fn parse(bytes: Vec<u8>, format: Format, folder: &Path) -> Parsed {
         let mesh = match format {
-            _ if bytes.starts_with(&[0x1f, 0x8b]) => return Err("it is compressed; gunzip it first".into()),
             Format::Obj => obj::parse(&bytes, folder)?,
             Format::Stl => stl::parse(bytes)?,
             Format::Ply => ply::parse(&bytes)?,

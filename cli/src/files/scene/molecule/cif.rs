@@ -31,11 +31,12 @@ pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool,
         }
         let cell =
             |column: Option<usize>| column.map(|column| row[column].text).filter(|text| !matches!(*text, "." | "?"));
-        let [symbol, name, residue, residue_number, chain, alternative, model] =
+        let [symbol, name, residue, number, insertion, chain, alternative, model] =
             columns.others.map(|column| cell(column).unwrap_or_default());
         let coordinates = columns.coordinates.map(|column| row[column].text);
         if *first_model.get_or_insert(model) == model {
             let symbol = if symbol.is_empty() { name.get(..1).unwrap_or_default() } else { symbol };
+            let residue_number = [number, insertion];
             builder.add(&Record { line, coordinates, symbol, name, residue, residue_number, chain, alternative })?;
         } else if model.parse::<u32>().is_ok() {
             // The rest is still counted: a value too few or too many shifts the rows, and can look like a new model.
@@ -49,7 +50,7 @@ pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool,
 
 struct Columns {
     coordinates: [usize; 3],
-    others: [Option<usize>; 7],
+    others: [Option<usize>; 8],
 }
 
 impl Columns {
@@ -63,11 +64,12 @@ impl Columns {
             ));
         };
         // The authors' chains are those of the PDB format; the archive's own give every ligand one to itself.
-        let others: [&[&str]; 7] = [
+        let others: [&[&str]; 8] = [
             &["type_symbol"],
             &["label_atom_id", "auth_atom_id"],
             &["label_comp_id", "auth_comp_id"],
             &["auth_seq_id", "label_seq_id"],
+            &["pdbx_PDB_ins_code"],
             &["auth_asym_id", "label_asym_id"],
             &["label_alt_id"],
             &["pdbx_PDB_model_num"],

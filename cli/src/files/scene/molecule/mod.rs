@@ -16,6 +16,8 @@ pub(super) use xyz::looks_like_xyz;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
     Pdb,
+    /// A PDB file whose models are the copies in one structure.
+    Assembly,
     Cif,
     Xyz,
 }
@@ -46,7 +48,8 @@ struct Record<'a> {
     symbol: &'a str,
     name: &'a str,
     residue: &'a str,
-    residue_number: &'a str,
+    /// With its insertion code, if the format keeps that apart.
+    residue_number: [&'a str; 2],
     chain: &'a str,
     /// Which of the residue's alternative positions it belongs to.
     alternative: &'a str,
@@ -58,7 +61,7 @@ struct Builder<'a> {
     atoms: Vec<Atom>,
     chains: HashMap<&'a str, usize>,
     /// The alternative position kept for each chain and residue number.
-    alternatives: HashMap<(&'a str, &'a str), &'a str>,
+    alternatives: HashMap<(&'a str, [&'a str; 2]), &'a str>,
     notes: Vec<String>,
     has_unknown: bool,
 }
@@ -67,7 +70,7 @@ impl Molecule {
     pub(super) fn parse(text: &str, format: Format) -> Result<Self, String> {
         let mut builder = Builder::default();
         let has_more_models = match format {
-            Format::Pdb => pdb::read(text, &mut builder),
+            Format::Pdb | Format::Assembly => pdb::read(text, &mut builder, format == Format::Assembly),
             Format::Cif => cif::read(text, &mut builder),
             Format::Xyz => xyz::read(text, &mut builder),
         }?;
@@ -93,7 +96,9 @@ impl<'a> Builder<'a> {
         {
             return Ok(());
         }
-        let element = Element::from_symbol(symbol).unwrap_or_else(|| {
+        // An ion may have its charge, as in `Fe2+`.
+        let uncharged = symbol.trim_end_matches(|c: char| c.is_ascii_digit() || "+-".contains(c));
+        let element = Element::from_symbol(symbol).or(Element::from_symbol(uncharged)).unwrap_or_else(|| {
             if !std::mem::replace(&mut self.has_unknown, true) {
                 let spelt = if name.is_empty() { symbol } else { name };
                 self.notes.push(format!("line {line}: `{spelt}` is of no known element; such atoms are drawn pink"));

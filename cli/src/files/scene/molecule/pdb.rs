@@ -5,14 +5,14 @@ use super::{Builder, Element, Record};
 /// The column in which an atom's z ends.
 const LAST_NEEDED: usize = 54;
 
-/// Reads the first model, and tells whether another follows.
-pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>) -> Result<bool, String> {
+/// Reads the first model, or `all`, and tells whether another follows.
+pub(super) fn read<'a>(text: &'a str, builder: &mut Builder<'a>, all: bool) -> Result<bool, String> {
     let mut model_ended = false;
     for (line, number) in text.lines().zip(1..) {
         let line = line.trim_start_matches(['\u{feff}', ' ', '\t']);
         model_ended |= !builder.atoms.is_empty() && (line.starts_with("ENDMDL") || line.trim_end() == "END");
         if line.starts_with("ATOM") || line.starts_with("HETATM") {
-            if model_ended {
+            if model_ended && !all {
                 return Ok(true);
             }
             builder.add(&record(line, number)?)?;
@@ -41,7 +41,7 @@ fn record(line: &str, number: usize) -> Result<Record<'_>, String> {
         symbol: if is_symbol { given } else { symbol_in_name(&line[12..16], residue, line.starts_with("HETATM")) },
         name,
         residue,
-        residue_number: columns(23, 27),
+        residue_number: [columns(23, 27), ""],
         chain: columns(22, 22),
         alternative: columns(17, 17),
     })
@@ -52,6 +52,20 @@ fn symbol_in_name<'a>(name: &'a str, residue: &str, is_hetero: bool) -> &'a str 
     let letters = name.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
     // An ion is a residue named as its atom. Elsewhere, long names of hydrogens start in the first column too.
     let is_ion = name.trim() == residue;
+    // CHARMM has names of its own for these.
+    const IONS: [(&str, &str); 8] = [
+        ("SOD", "Na"),
+        ("POT", "K"),
+        ("CLA", "Cl"),
+        ("CAL", "Ca"),
+        ("CES", "Cs"),
+        ("LIT", "Li"),
+        ("RUB", "Rb"),
+        ("BAR", "Ba"),
+    ];
+    if let Some((_, symbol)) = IONS.iter().find(|ion| is_ion && ion.0 == residue) {
+        return symbol;
+    }
     let may_have_two = is_ion || (is_hetero && letters.len() == 4 && (name.ends_with(' ') || !name.starts_with('H')));
     let two = letters.get(..2).filter(|two| may_have_two && Element::from_symbol(two).is_some());
     two.or(letters.get(..1)).unwrap_or_default()
