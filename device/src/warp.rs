@@ -164,6 +164,15 @@ pub(crate) fn ballot_lanes(members: u32, predicate: bool) -> u32 {
 
 #[gpu_only]
 #[inline(always)]
+pub(crate) fn active_lanes() -> u32 {
+    let lanes;
+    // SAFETY: it touches only a register.
+    unsafe { core::arch::asm!("activemask.b32 {};", out(reg32) lanes, options(nostack)) };
+    lanes
+}
+
+#[gpu_only]
+#[inline(always)]
 pub(crate) fn sync_lanes(members: u32) {
     // SAFETY: a barrier changes no memory.
     unsafe { core::arch::asm!("bar.warp.sync {};", in(reg32) members, options(nostack)) };

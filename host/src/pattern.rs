@@ -217,9 +217,3 @@ impl Planned<'_, '_> {
         self.program.function(stream.device(), kernel)
     }
 }
-
-/// The launch shapes worth trying for a built-in op whose kernel has no constants and writes `Elements` or `Packs`.
-#[cfg(any(feature = "raytrace", feature = "texture"))]
-pub(crate) fn variants_for_elements() -> Vec<Variant> {
-    vec![Variant::new(crate::Config::new("tuned", 256)).with_blocks(crate::op::BLOCKS, &[1, 2, 4])]
-}

@@ -138,9 +138,11 @@ impl Probe for Gaps {
             crate::unroll(0);
             let ([least, most], step) = (self.0.map(|point| node.origin[i] - point[i]), node.step[i]);
             squares = [0, 1, 2, 3].map(|child| {
-                let gap =
-                    fma(biased(node.low[i], child), step, most).max(-fma(biased(node.high[i], child), step, least));
-                fma(gap.max(0.0), gap.max(0.0), squares[child])
+                let before = fma(biased(node.low[i], child), step, most).to_bits() as i32;
+                let beyond = fma(biased(node.high[i], child), -step, -least).to_bits() as i32;
+                // Above zero, floats are in the order of their bits, and Hopper has one instruction for this.
+                let gap = f32::from_bits(before.max(beyond).max(0) as u32);
+                fma(gap, gap, squares[child])
             });
         }
         let is_near = |child: usize| (squares[child] <= reach) & (node.links[child] != NONE);

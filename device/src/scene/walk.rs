@@ -3,10 +3,17 @@
 use super::node::{LEAF, Node, Probe};
 use super::{NONE, Scene};
 use crate::unroll;
+use crate::warp::{active_lanes, ballot_lanes, sync_lanes};
 use core::mem::MaybeUninit;
 
 /// The boxes that a thread can put off. Few trees need a third of this.
 const STACK: usize = 48;
+
+/// In place of a link: the next must come from the stack.
+const SPENT: u32 = NONE - 1;
+
+/// Lanes that have come to a primitive wait until they are one in so many of those that still search.
+const PATIENCE: u32 = 8;
 
 /// A child that has yet to be visited.
 #[derive(Clone, Copy)]
@@ -16,11 +23,20 @@ struct Waiting {
     link: u32,
 }
 
+#[inline(always)]
+fn in_order(a: Waiting, b: Waiting) -> (Waiting, Waiting) {
+    let [first, second] = if b.distance < a.distance { [b.link, a.link] } else { [a.link, b.link] };
+    (
+        Waiting { distance: a.distance.min(b.distance), link: first },
+        Waiting { distance: a.distance.max(b.distance), link: second },
+    )
+}
+
 impl Scene {
     /// The least of `distance_to` each primitive, within `reach`, and that primitive. With `ANY`, any in reach will do.
     ///
-    /// It goes into the nearest box first. Every trip round the loop takes a node, whether that came from above or from the
-    /// stack. With a loop for each descent, a warp's lanes would spend most of their time waiting for the longest.
+    /// It goes into the nearest box first. The lanes that came together take each trip round the loop together, and the
+    /// votes hold them to that: left to the compiler, they part for good.
     #[inline(always)]
     pub(super) fn walk<const ANY: bool>(
         &self,
@@ -38,50 +54,53 @@ impl Scene {
             }
         };
         let (mut stack, mut top, mut has_overflowed) = ([MaybeUninit::<Waiting>::uninit(); STACK], 0, false);
-        let pop = |stack: &[MaybeUninit<Waiting>; STACK], top: &mut u32, reach: f32| {
-            while *top > 0 {
-                unroll(1);
-                *top -= 1;
-                // SAFETY: the entries under the top have been written.
-                let waiting = unsafe { stack.get_unchecked(*top as usize).assume_init() };
-                if ANY || waiting.distance <= reach {
-                    return waiting.link;
-                }
+        let (lanes, mut at) =
+            (active_lanes(), if is_sound && self.spheres.len() + self.triangles.len() > 0 { 0 } else { NONE });
+        loop {
+            let searching = ballot_lanes(lanes, at != NONE).count_ones();
+            if searching == 0 {
+                break;
             }
-            NONE
-        };
-
-        let mut at = if is_sound && self.spheres.len() + self.triangles.len() > 0 { 0 } else { NONE };
-        while at != NONE {
             if at & LEAF == 0 {
                 let node = self.node(at);
                 let distances = probe.distances(&node, best.0);
-                let mut children =
+                let [a, b, c, d] =
                     [0, 1, 2, 3].map(|child| Waiting { distance: distances[child], link: node.links[child] });
-                for (first, second) in [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)] {
-                    unroll(0);
-                    if children[second].distance < children[first].distance {
-                        children.swap(first, second);
-                    }
-                }
-                if top as usize > STACK - 3 {
-                    has_overflowed = true;
-                    break;
-                }
-                for child in [children[3], children[2], children[1]] {
-                    unroll(0);
-                    if child.distance < f32::INFINITY {
+                // Where any will do, it is enough that the first is met.
+                let ((a, b), (c, d)) = (in_order(a, b), in_order(c, d));
+                let ((a, c), (b, d)) = (in_order(a, c), if ANY { (b, d) } else { in_order(b, d) });
+                let (b, c) = if ANY { (b, c) } else { in_order(b, c) };
+                let has_room = top as usize <= STACK - 3;
+                let mut push = |child: Waiting| {
+                    if has_room & (child.distance < f32::INFINITY) {
                         // SAFETY: there is room for three.
                         unsafe { stack.get_unchecked_mut(top as usize).write(child) };
                         top += 1;
                     }
-                }
-                at =
-                    if children[0].distance < f32::INFINITY { children[0].link } else { pop(&stack, &mut top, best.0) };
+                };
+                push(d);
+                push(c);
+                push(b);
+                // What is dropped for want of room is found by the second search.
+                has_overflowed |= !has_room;
+                at = if a.distance < f32::INFINITY { a.link } else { SPENT };
             }
-            if at != NONE && at & LEAF != 0 {
+            let is_leaf = (LEAF..SPENT).contains(&at);
+            if (ballot_lanes(lanes, is_leaf).count_ones() * PATIENCE >= searching) & is_leaf {
                 consider(&mut best, at);
-                at = if ANY && best.1 != NONE { NONE } else { pop(&stack, &mut top, best.0) };
+                at = if ANY && best.1 != NONE { NONE } else { SPENT };
+            }
+            sync_lanes(lanes);
+            while at == SPENT {
+                unroll(1);
+                if top == 0 {
+                    at = NONE;
+                } else {
+                    top -= 1;
+                    // SAFETY: the entries under the top have been written.
+                    let waiting = unsafe { stack.get_unchecked(top as usize).assume_init() };
+                    at = if ANY || waiting.distance <= best.0 { waiting.link } else { SPENT };
+                }
             }
         }
 

@@ -38,7 +38,7 @@ pub fn trace_textbook(
 /// # Safety
 /// That must be so, and `pictures` hold so many live textures.
 #[doc(hidden)]
-#[kernel(MESH in [false, true], max_threads = 256, min_blocks = if MESH { 2 } else { 3 })]
+#[kernel(MESH in [false, true], max_threads = 256, min_blocks = if MESH { 2 } else { 4 })]
 pub unsafe fn trace_scene<const MESH: bool>(
     scene: Scene,
     spheres: &[Sphere],

@@ -7,8 +7,9 @@ use bytemuck::{Pod, Zeroable};
 use core::array::from_fn;
 use cuda_std::thread;
 use warpsmith_device::pack::permute;
+use warpsmith_device::parameter::global;
 use warpsmith_device::prelude::*;
-use warpsmith_device::shared;
+use warpsmith_device::{Shared, shared};
 
 /// The threads in a block, and its columns of the result.
 pub const THREADS: u32 = 256;
@@ -72,7 +73,7 @@ impl Window {
 ///
 /// # Safety
 /// The block must have [`THREADS`], the sources must exist, and the result hold their planes.
-#[kernel(T in [f32, f16, bf16], max_threads = THREADS, min_blocks = 3)]
+#[kernel(T in [f32, f16, bf16], max_threads = THREADS, min_blocks = 4)]
 pub unsafe fn pictures_to_planes<T: Real<Wide = f32>>(
     sources: &[Source],
     #[grid_constant] planes: &Planes,
@@ -89,10 +90,7 @@ pub unsafe fn pictures_to_planes<T: Real<Wide = f32>>(
     while first < end {
         let last = end.min(first + CHUNK / channels);
         // SAFETY: these pixels are in each row.
-        let (columns, total) = unsafe { blend_rows(source, down, first * channels, (last - first) * channels) };
-        block::sync();
-        (0..WORDS).for_each(|word| blended.set(rank as usize + word * THREADS as usize, columns[word]));
-        block::sync();
+        let total = unsafe { blend_rows(source, down, first * channels, (last - first) * channels, blended) };
         for pixel in own.first.max(first)..own.end.min(last) {
             let (weight, at) = (own.weight(pixel), ((pixel - first) * channels) as usize);
             // SAFETY: the chunk has the pixel, and the barrier follows every write.
@@ -123,37 +121,47 @@ pub unsafe fn pictures_to_planes<T: Real<Wide = f32>>(
 /// the level again.
 const UNIT: f32 = (1 << 23) as f32;
 
-/// This thread's words of `len` bytes from the `first`, blended over the window's rows; and the sum of the weights.
+/// Blends `len` bytes from the `first` over the window's rows, into shared memory, and gives the sum of the weights.
+///
+/// A word is two aligned ones shifted together. At a row's ends those could reach outside the picture, so there a few
+/// threads take a byte each.
 #[inline(always)]
-unsafe fn blend_rows(source: Source, down: Window, first: u32, len: u32) -> ([[f32; 4]; WORDS], f32) {
-    let (mut columns, mut total) = ([[0.0; 4]; WORDS], 0.0);
-    let offset = |word: usize| 4 * (thread::thread_idx_x() + word as u32 * THREADS);
+unsafe fn blend_rows(source: Source, down: Window, first: u32, len: u32, blended: Shared<[f32; 4]>) -> f32 {
+    let (rank, inner_end) = (thread::thread_idx_x(), (len / 4).max(2) - 1);
+    let (word_of, end_byte) =
+        (|turn: usize| rank + turn as u32 * THREADS, if rank < 4 { rank } else { 4 * inner_end + rank - 4 });
+    let is_inner = |turn: usize| (turn > 0 || rank > 0) & (word_of(turn) < inner_end);
+    let (mut columns, mut end, mut total) = ([[0.0; 4]; WORDS], 0.0, 0.0);
     for row in down.first..down.end {
         unroll(1);
         let start = source.start.wrapping_add_signed(row as isize * source.stride) + first as usize;
-        let (start, skew) = (warpsmith_device::parameter::global::<u8>(start), start as u32 % 4);
-        // A word is two aligned ones shifted together, but at the row's ends those would reach outside the picture.
-        let is_inner =
-            |word: usize| (offset(word) >= skew) & (offset(word) + if skew == 0 { 4 } else { 8 - skew } <= len);
-        let pairs: [[u32; 2]; WORDS] = from_fn(|word| {
-            let at = start.wrapping_add(offset(word) as usize).wrapping_sub(skew as usize).cast::<u32>();
-            // SAFETY: both words lie within the row.
-            unsafe { [if is_inner(word) { *at } else { 0 }, if is_inner(word) & (skew != 0) { *at.add(1) } else { 0 }] }
-        });
+        let (words, skew) = (global::<u32>(start / 4 * 4).wrapping_add(rank as usize), start as u32 % 4);
+        let load = |turn: usize, next: usize, is_needed: bool| {
+            // SAFETY: an inner word and the one after it lie within the row.
+            if is_inner(turn) & is_needed { unsafe { *words.add(turn * THREADS as usize + next) } } else { 0 }
+        };
+        let pairs: [[u32; 2]; WORDS] = from_fn(|turn| [load(turn, 0, true), load(turn, 1, skew != 0)]);
+        // SAFETY: the byte is in the row.
+        let byte = if end_byte < len { unsafe { *global::<u8>(start + end_byte as usize) } } else { 0 };
         let weight = down.weight(row);
-        for (word, sums) in columns.iter_mut().enumerate() {
-            unroll(0);
-            let mut bytes = permute(pairs[word][0], pairs[word][1], 0x3210 + 0x1111 * skew);
-            if !is_inner(word) & (offset(word) < len) {
-                // SAFETY: only the row's own bytes are read.
-                bytes = u32::from_le_bytes(from_fn(|i| unsafe {
-                    *start.add((offset(word) + i as u32).min(len - 1) as usize)
-                }));
-            }
-            let level = |i: usize| f32::from_bits(permute(bytes, 0, 0x4440 + i as u32));
-            *sums = from_fn(|i| sums[i] + level(i) * (weight * f32::from_bits(253 << 23)));
-        }
-        total += weight;
+        let weighted = |bits: u32| f32::from_bits(bits) * (weight * f32::from_bits(253 << 23));
+        columns = from_fn(|turn| {
+            let bytes = permute(pairs[turn][0], pairs[turn][1], 0x3210 + 0x1111 * skew);
+            from_fn(|i| columns[turn][i] + weighted(permute(bytes, 0, 0x4440 + i as u32)))
+        });
+        (end, total) = (end + weighted(byte.into()), total + weight);
     }
-    (columns, total)
+    block::sync();
+    for (turn, sums) in columns.into_iter().enumerate() {
+        unroll(0);
+        if is_inner(turn) {
+            blended.set(word_of(turn) as usize, sums);
+        }
+    }
+    if end_byte < len {
+        // SAFETY: the chunk has the byte, which is in no inner word.
+        unsafe { *blended.as_ptr().cast::<f32>().add(end_byte as usize) = end };
+    }
+    block::sync();
+    total
 }

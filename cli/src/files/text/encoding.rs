@@ -53,8 +53,8 @@ fn without_comment(line: &str) -> &str {
         return "";
     }
     let comment = line.match_indices('#').map(|(at, _)| at).find(|&at| {
-        // In `1.#INF` it is part of the value.
-        let within_value = line[..at].ends_with('.');
+        // In `1.#INF` and `###` it is part of the value.
+        let within_value = line[..at].ends_with(['.', '#']);
         !within_value && !is_spreadsheet_error(&line[at..])
     });
     &line[..comment.unwrap_or(line.len())]

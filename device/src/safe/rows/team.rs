@@ -30,7 +30,7 @@ pub fn reduce<T: Pod>(value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
     };
     let (mut total, lanes) = (value, threads.min(warp::SIZE));
     // Teams that share a warp may go different ways, but a shuffle whose members differ from lane to lane is slow.
-    if active_lanes() == u32::MAX {
+    if crate::warp::active_lanes() == u32::MAX {
         for distance in [1, 2, 4, 8, 16] {
             // SAFETY: every lane is here.
             let other = unsafe { warp::shuffle_full(total, Source::Xor(distance)) };
@@ -78,15 +78,6 @@ pub fn reduce<T: Pod>(value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
 fn among(count: u32, rank: u32) -> (u32, u32) {
     let mask = u32::MAX.wrapping_shr((count - 1).leading_zeros());
     (mask + 1, rank & mask)
-}
-
-#[gpu_only]
-#[inline(always)]
-fn active_lanes() -> u32 {
-    let lanes;
-    // SAFETY: it touches only a register.
-    unsafe { core::arch::asm!("activemask.b32 {};", out(reg32) lanes, options(nostack)) };
-    lanes
 }
 
 /// Waits for the cluster. Only `sm_90` has clusters, and so a grid more than a block wide.

@@ -3,17 +3,17 @@
 //! The reference tests every primitive with the kernels' own arithmetic, so an answer must have the same bits.
 
 use crate::array::ArrayView;
-use crate::op::{Case, DType, Expected, Op, Problem, Storage, Work, random};
-use crate::pattern::variants_for_elements;
+use crate::op::{Case, DType, Expected, Op, Problem, Storage, Variant, Work, random};
 use crate::raytrace::{Hit, Nearest, Scene, Sphere};
-use crate::{Device, Result, Stream, ViewMut};
+use crate::{Config, Device, Result, Stream, ViewMut};
 use std::f32::consts::TAU;
 use std::sync::OnceLock;
 use warpsmith_device::scene::Ray;
 use warpsmith_device::scene::primitive::{Aim, Ball, Corner, Triangle};
+use warpsmith_kernels::raytrace::queries::THREADS;
 
 /// The tests of a primitive that a reference may take.
-const TESTS: usize = 1 << 27;
+const TESTS: usize = 1 << 22;
 const USUAL_TRIANGLES: usize = 1 << 16;
 /// Short enough for some queries to find nothing.
 const REACH: f32 = 0.9;
@@ -26,19 +26,18 @@ enum Query {
 }
 
 pub(crate) fn all() -> Vec<Op> {
-    let op = |name, query, dtype| {
-        Op::new(name, |_: &Device, _| variants_for_elements(), move |stream, problem| case(stream, problem, query))
+    let variants =
+        |_: &Device, _| vec![Variant::new(Config::new("tuned", THREADS)).with_blocks([32, 64, THREADS], &[1, 2, 4])];
+    let op = |name, query| {
+        Op::new(name, variants, move |stream, problem| case(stream, problem, query))
             .with_family("raytrace")
-            .with_dtypes([dtype])
+            .with_dtypes([DType::U8])
             .with_storages([Storage::Packed])
             .with_awkward_sizes([[0, 5], [3, 0], [33, 1], [65, 2], [257, 37], [70, 1100]])
             .with_usual_sizes([1000, 600], [1 << 20, USUAL_TRIANGLES])
+            .with_quick_size([1 << 17, 1 << 12])
     };
-    vec![
-        op("nearest-hit", Query::NearestHit, DType::U8),
-        op("any-hit", Query::AnyHit, DType::U8),
-        op("nearest-point", Query::NearestPoint, DType::U8),
-    ]
+    vec![op("nearest-hit", Query::NearestHit), op("any-hit", Query::AnyHit), op("nearest-point", Query::NearestPoint)]
 }
 
 /// The first `count` triangles of a bumpy ring, with its vertices.

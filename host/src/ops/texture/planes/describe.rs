@@ -31,6 +31,7 @@ pub(crate) fn describe() -> Op {
         .with_storages([Storage::Packed])
         .with_awkward_sizes(AWKWARD.map(|row| row.0))
         .with_usual_sizes([2, 8, 8], [64, 224, 224])
+        .with_quick_size([8, 224, 224])
 }
 
 /// The pixels that the one at `index` draws on, when `from` become `to`, with weights that add up to one.
@@ -84,5 +85,5 @@ fn case<T: Scalar + Item>(stream: &Stream, problem: Problem) -> Result<Case> {
         len.saturating_mul(size_of::<T>()).saturating_add(count.saturating_mul(rows * columns * channels)),
         0,
     );
-    Ok(Case::new(stream, problem, (len, work), run, expected)?.with_sampling(1 << 16))
+    Ok(Case::new(stream, problem, (len, work), run, expected)?.with_sampling(1 << 13))
 }

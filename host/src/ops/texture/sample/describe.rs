@@ -4,9 +4,8 @@
 
 use super::{Sampled, Weights, sample};
 use crate::array::ArrayView;
-use crate::op::{Case, Expected, Op, Problem, Size, Storage, Work};
-use crate::pattern::variants_for_elements;
-use crate::{Address, Device, Filter, Result, Sampling, Stream, ViewMut};
+use crate::op::{BLOCKS, Case, Expected, Op, Problem, Size, Storage, Variant, Work};
+use crate::{Address, Config, Device, Filter, Result, Sampling, Stream, ViewMut};
 
 const USUAL_SIDE: usize = 128;
 /// The hardware keeps 8 bits of each weight, and of the fractions that they come from.
@@ -20,11 +19,16 @@ pub(crate) fn describe() -> Op {
     };
     let pictures = [[0, 1, 1], [1, 1, 1], [258, 5, 3], [259, 2, 33]].map(Size::from);
     let volumes = [[130, 7, 1, 4], [131, 3, 9, 5]].map(Size::from);
-    Op::new("sample", |_: &Device, _| variants_for_elements(), case)
-        .with_family("texture")
-        .with_storages([Storage::Packed])
-        .with_awkward_sizes(pictures.into_iter().chain(volumes))
-        .with_usual_sizes([4096, 16, 16, 16], [1 << 22, USUAL_SIDE, USUAL_SIDE, USUAL_SIDE])
+    Op::new(
+        "sample",
+        |_: &Device, _| vec![Variant::new(Config::new("tuned", 256)).with_blocks(BLOCKS, &[1, 2, 4])],
+        case,
+    )
+    .with_family("texture")
+    .with_storages([Storage::Packed])
+    .with_awkward_sizes(pictures.into_iter().chain(volumes))
+    .with_usual_sizes([4096, 16, 16, 16], [1 << 22, USUAL_SIDE, USUAL_SIDE, USUAL_SIDE])
+    .with_quick_size([1 << 20, 64, 64, 64])
 }
 
 fn case<const D: usize>(stream: &Stream, problem: Problem, count: usize, sides: [usize; D]) -> Result<Case>
