@@ -3,7 +3,7 @@
 use crate::{check, refusal, stream};
 use warpsmith::array::Array;
 use warpsmith::op::random;
-use warpsmith::raytrace::{self, Camera, Hit, Nearest, Paint, Scene, Shot};
+use warpsmith::raytrace::{self, Camera, Hit, Nearest, Paint, Scene, Shot, Sphere};
 use warpsmith::{Filter, Result, Sampling, Stream, texture};
 
 fn rows<T: bytemuck::Pod, const N: usize>(stream: &Stream, values: &[[T; N]]) -> Array<T> {
@@ -78,6 +78,23 @@ fn triangles_with_no_area_are_harmless_and_a_tie_goes_to_the_first() {
     assert_eq!((hits[0].primitive, hits[1]), (3, Hit::MISS));
     let found = nearest(stream, &scene, &[[0.0, 4.0, 1.0]])[0];
     assert_eq!((found.distance, found.primitive), (1.0, 2));
+}
+
+/// Centres that halve their way to the origin make a chain, and a triangle's wide box leads the search to its very end.
+#[test]
+fn a_tree_that_is_deeper_than_the_stack_hides_nothing() {
+    let (stream, mut centers) = (&stream(), [[-1.0; 3], [1.0; 3]].repeat(4));
+    centers.extend(
+        (0..54).map(|i| std::array::from_fn(|axis| if axis == i % 3 { 0.75 / (1 << (i / 3)) as f32 } else { 0.0 })),
+    );
+    let (decoy, corners) =
+        (rows(stream, &[[9.0, -9.0, 0.0], [0.0, 9.0, -9.0], [-9.0, 0.0, 9.0]]), rows(stream, &[[0, 1, 2]]));
+    for largest in 44..centers.len() {
+        let sphere = |(i, &center)| Sphere::new(center, if i == largest { 3.0 } else { 0.1 }, [1.0; 3]);
+        let spheres = stream.upload(&Vec::from_iter(centers.iter().enumerate().map(sphere))).unwrap();
+        let scene = Scene::of_spheres_and_mesh(stream, &spheres, &decoy, &corners).unwrap();
+        assert_eq!(nearest(stream, &scene, &[[5.0; 3]])[0].primitive, largest as u32);
+    }
 }
 
 #[test]

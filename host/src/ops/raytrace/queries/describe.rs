@@ -91,7 +91,7 @@ fn case(stream: &Stream, problem: Problem, query: Query) -> Result<Case> {
     let expected = move |byte: usize| match byte / bytes {
         row if row % step != 0 => Expected::Between(0.0, 255.0),
         row => {
-            let answer = || all.answer(query, bytemuck::cast_slice(inputs.row(row))[0]);
+            let answer = || all.answer(query, bytemuck::cast_slice(inputs.values())[row]);
             Expected::Exactly(answers[row / step].get_or_init(answer)[byte % bytes])
         }
     };
