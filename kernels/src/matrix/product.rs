@@ -95,6 +95,8 @@ pub unsafe fn product_ampere<F: Format, const ROWS: u32, const COLUMNS: u32, con
     arch = "sm_90",
     max_threads = Tiling::of::<F, ROWS, COLUMNS, DEPTH>().threads(),
     min_blocks = Tiling::of::<F, ROWS, COLUMNS, DEPTH>().resident,
+    // The widened 64×64 tile spills one register.
+    local_memory,
 )]
 pub unsafe fn product_double<F: Format, const ROWS: u32, const COLUMNS: u32, const DEPTH: u32>(
     c: *mut u8,

@@ -4,7 +4,7 @@ use warpsmith_device::tensor::typed::{Crew, GlobalMatrix, Sums, TileMap};
 
 epilogue! {
     /// It shows where it was called, and panics on a sum that is not a whole number.
-    #[kernel(T in [bf16, e4m3, f32])]
+    #[kernel(T in [bf16, e4m3, f32], local_memory)]
     pub fn placed<T: warpsmith_device::tensor::format::Multiplicand<Sum = f32>>(
         #[sum(T)] sum: f32,
         by_column: f32,

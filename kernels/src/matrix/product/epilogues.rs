@@ -32,8 +32,8 @@ epilogue! {
 }
 
 epilogue! {
-    /// With a scale from each factor.
-    #[kernel(T in [bf16, f16, f32])]
+    /// With a scale from each factor. The widest tile holds its sums twice, and spills six registers.
+    #[kernel(T in [bf16, f16, f32], local_memory)]
     pub fn scaled<T: Real<Wide = f32>>(#[sum(e4m3)] sum: f32, a_scale: f32, b_scale: f32) -> T {
         T::narrow(sum * (a_scale * b_scale))
     }
