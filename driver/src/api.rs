@@ -14,7 +14,7 @@ use cust_raw::{
 use crate::code::Code;
 use crate::entry_point::{entry_point, routed};
 #[doc(hidden)]
-pub use crate::gpu_only::{cuLibraryGetModule, cuLibraryLoadData, cuLibraryUnload};
+pub use crate::gpu_only::{cuLibraryGetModule, cuLibraryLoadData, cuLibraryUnload, cuThreadExchangeStreamCaptureMode};
 use crate::libcuda::{self, forward};
 use crate::simulated::route::{self, current, on_device, releasing};
 use crate::simulated::{

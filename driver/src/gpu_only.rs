@@ -59,6 +59,7 @@ gpu_only! {
     );
     cuLinkComplete(state: CUlinkState, cubin: *mut *mut c_void, bytes: *mut usize);
     cuLinkDestroy(state: CUlinkState);
+    cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
     cuFuncSetCacheConfig(function: CUfunction, config: c_uint);
     cuFuncSetSharedMemConfig(function: CUfunction, config: c_uint);
     cuOccupancyAvailableDynamicSMemPerBlock(bytes: *mut usize, function: CUfunction, blocks: c_int, threads: c_int);

@@ -11,6 +11,8 @@
 //! # Ok::<(), warpsmith::Error>(())
 //! ```
 
+#[doc(hidden)]
+pub mod guest;
 mod item;
 mod memory;
 mod ragged;

@@ -7,6 +7,7 @@ mod device;
 mod event;
 mod function;
 mod graph;
+pub(crate) mod guest;
 mod interop;
 mod layout;
 mod matrix;

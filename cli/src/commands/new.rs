@@ -20,6 +20,9 @@ pub struct Args {
     /// Make one crate, with the kernels in a module beside `main`
     #[arg(long)]
     single: bool,
+    /// Make a Python package, whose functions take the arrays of NumPy, PyTorch, CuPy and JAX. It is one crate too
+    #[arg(long)]
+    python: bool,
     #[command(flatten)]
     origin: Origin,
 }
@@ -54,17 +57,35 @@ const SINGLE_FILES: &[(&str, &str)] = files![
     "Cargo.lock" from "../Cargo.lock",
 ];
 
+const PYTHON_FILES: &[(&str, &str)] = files![
+    "Cargo.toml" from "template/python/Cargo.toml.in",
+    "pyproject.toml" from "template/python/pyproject.toml.in",
+    ".gitignore" from "template/python/gitignore",
+    "README.md" from "template/python/README.md",
+    "build.rs" from "template/single/build.rs",
+    "src/lib.rs" from "template/python/src/lib.rs",
+    "tests/test_kernels.py" from "template/python/test_kernels.py.in",
+    "Cargo.lock" from "../Cargo.lock",
+];
+
 /// Each package that a template names as `@@package@@`, and its folder in this repository.
 const PACKAGES: &[(&str, &str)] = &[
     ("warpsmith", "host"),
     ("warpsmith-build", "toolchain/build"),
     ("warpsmith-device", "device"),
+    ("warpsmith-python", "python/bridge"),
     ("find_cuda_helper", "toolchain/find-cuda"),
     ("rustc_codegen_nvvm", "toolchain/backend"),
 ];
 
 /// Names that the project's own crates, or cargo's folders, already have.
 const TAKEN: &[&str] = &["kernels", "ops", "build", "deps", "examples", "incremental", "test"];
+
+/// What a module cannot be called besides: Rust's and Python's keywords, and what the project imports.
+const NO_MODULES: &str = "abstract and as assert async await become blend box break class const continue core crate def del \
+    do dyn elif else enum except export extern false final finally fn for from gen global if impl import in is lambda let \
+    loop macro match mod move mut nonlocal not np numpy or override pass priv pub pytest raise ref return self static std \
+    struct super tests trait true try type typeof unsafe unsized use virtual where while with yield";
 
 pub fn run(args: Args, globals: &Globals) -> Result<()> {
     let source = args.origin.source()?;
@@ -78,7 +99,15 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
         )));
     }
     let name = package_name(&folder.file_name().unwrap_or_default().to_string_lossy());
-    let (files, next) = if args.single {
+    let is_no_module = NO_MODULES.split(' ').any(|word| word == name) || name.starts_with('_') || name.ends_with('_');
+    let name = if args.python && is_no_module {
+        format!("my-{}", name.replace('_', "-")).trim_end_matches('-').into()
+    } else {
+        name
+    };
+    let (files, next) = if args.python {
+        (PYTHON_FILES, "There, try `pip install '.[test]'` and `pytest`, and then edit src/lib.rs.")
+    } else if args.single {
         (SINGLE_FILES, "There, try `cargo run`, and then edit src/main.rs.")
     } else {
         (FILES, "There, try `cargo run` and `cargo test`, and then edit kernels/src/lib.rs.")
@@ -116,11 +145,12 @@ pub fn file(path: &str, name: &str, source: &Source) -> String {
     fill(template, name, source)
 }
 
-/// Replaces each package's mark, and `@@name@@`. One pass, so that whatever a path or a URL holds is left alone.
+/// Replaces each package's mark, `@@name@@` and `@@module@@`. One pass, so that whatever a path or a URL holds is left alone.
 fn fill(template: &str, name: &str, source: &Source) -> String {
     let piece = |(place, text): (usize, &str)| match PACKAGES.iter().find(|(package, _)| *package == text) {
         _ if place % 2 == 0 => text.to_owned(),
         Some((_, folder)) => source.dependency(folder),
+        None if text == "module" => name.replace('-', "_"),
         None => name.to_owned(),
     };
     template.split("@@").enumerate().map(piece).collect()

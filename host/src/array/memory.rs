@@ -35,7 +35,11 @@ impl Stream {
     }
 
     fn array_at<T>(&self, place: Place) -> Result<Array<T>> {
-        let memory = self.scratch(place.bytes()?)?;
+        let bytes = place.bytes()?;
+        let memory = match place.dtype {
+            Some(dtype) => self.loan(bytes, dtype.numpy_name(), place.layout.shape())?,
+            None => self.scratch(bytes)?,
+        };
         let address = memory.view().address();
         Ok(Strided::new(Owned(memory), Place { address, ..place }))
     }
@@ -103,7 +107,7 @@ impl Place {
     }
 
     /// With the address and the length of the bytes that it spans.
-    fn foreign(
+    pub(super) fn foreign(
         address: u64,
         dtype: DType,
         (shape, strides): (&[usize], &[isize]),

@@ -171,7 +171,7 @@ impl Place {
         Some(strides)
     }
 
-    fn span(&self) -> Range<u64> {
+    pub(super) fn span(&self) -> Range<u64> {
         let elements = reach(&self.layout).expect("the elements lie in memory");
         let [start, end] =
             [elements.start, elements.end].map(|it| self.address.wrapping_add_signed((it * self.size as isize) as i64));

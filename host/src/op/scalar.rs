@@ -166,6 +166,10 @@ impl DType {
         TABLE.iter().find(|facts| facts.id == id).map(|facts| facts.dtype)
     }
 
+    pub(crate) fn numpy_name(self) -> &'static str {
+        TABLE[self as usize].numpy_name
+    }
+
     /// The size of one element, in bytes.
     pub fn bytes(self) -> usize {
         TABLE[self as usize].bytes

@@ -6,6 +6,8 @@ pub(super) mod copy;
 pub(super) mod describe;
 #[cfg(feature = "reduction")]
 pub(super) mod folds;
+#[cfg(all(feature = "reduction", feature = "sort"))]
+mod histogram;
 #[cfg(feature = "matrix")]
 mod product;
 #[cfg(feature = "reduction")]
@@ -23,8 +25,10 @@ pub(crate) mod public {
         argmax, argmax_into, argmin, argmin_into, max, max_into, mean, mean_into, min, min_into, sum, sum_into, var,
         var_into, vecdot, vecdot_into,
     };
+    #[cfg(all(feature = "reduction", feature = "sort"))]
+    pub use super::histogram::{Bins, histogram};
     #[cfg(feature = "matrix")]
-    pub use super::product::{matmul, matmul_as};
+    pub use super::product::{matmul, matmul_as, matmul_into};
     #[cfg(feature = "reduction")]
     pub use super::rows::{layer_norm, layer_norm_into, rms_norm, rms_norm_into, softmax, softmax_into};
     #[cfg(feature = "reduction")]

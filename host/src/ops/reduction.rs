@@ -110,9 +110,11 @@ pub fn dot_into<'a, 'b, T: Element>(
                 });
             }
         };
-        let Meeting { shape, mut partials, finished } = Meeting::new(stream, config, packs(a))?;
+        let Meeting { shape, mut partials, mut finished } = Meeting::new(stream, config, packs(a))?;
         // SAFETY: a `Meeting` has a slot for each block, and a counter at 0.
-        unsafe { KERNELS.launch(stream, kernel, shape, (a, b, partials.view_mut(), finished, result.view_mut())) }
+        unsafe {
+            KERNELS.launch(stream, kernel, shape, (a, b, partials.view_mut(), finished.view_mut(), result.view_mut()))
+        }
     })
 }
 
@@ -145,9 +147,11 @@ fn reduce<T: Element, F: Fold<T>>(
                 });
             }
         };
-        let Meeting { shape, mut partials, finished } = Meeting::new(stream, config, packs(input))?;
+        let Meeting { shape, mut partials, mut finished } = Meeting::new(stream, config, packs(input))?;
         // SAFETY: a `Meeting` has a slot for each block, and a counter at 0.
-        unsafe { KERNELS.launch(stream, kernel, shape, (input, partials.view_mut(), finished, result.view_mut())) }
+        unsafe {
+            KERNELS.launch(stream, kernel, shape, (input, partials.view_mut(), finished.view_mut(), result.view_mut()))
+        }
     })
 }
 

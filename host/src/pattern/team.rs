@@ -119,9 +119,10 @@ impl Planned<'_, '_> {
         let (blocks, total) = ((team.sets * team.splits) as usize, self.kernels.total.size());
         let mut partials =
             stream.scratch::<u8>(if team.splits > 1 { blocks * team.results as usize * total } else { 0 })?;
+        let mut counters = stream.ticket_counters()?;
         let mut arguments = self.arguments.duplicate();
         arguments.value(*tiles).array(images).value(*team);
-        arguments.pointer_mut(&mut *partials).pointer_mut(stream.ticket_counters()?);
+        arguments.pointer_mut(&mut *partials).pointer_mut(&mut *counters);
         let to_meet = if team.parts > 1 { config.block.x as usize * total } else { 0 };
         let shape = Launch::tiles(blocks, 1, config.block).shared(to_meet.max(*bytes));
         // SAFETY: the plan, the images and the team are for these arrays and this launch, which has its slots and counters.

@@ -60,7 +60,11 @@ impl<T: Pod> Buffer<T> {
 impl Stream {
     /// A buffer whose contents are unspecified: an output to be. The simulator reports a read before the first write.
     pub fn alloc<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let memory = self.allocate(byte_len::<T>(len)?)?;
+        let bytes = byte_len::<T>(len)?;
+        if let Some(lent) = self.lent(len, "uint8", &[bytes]) {
+            return lent;
+        }
+        let memory = self.allocate(bytes)?;
         let address = memory.as_device_ptr().as_raw();
         let resource = if len == 0 { Resource::new } else { Resource::blank };
         Ok(Buffer::from_parts(resource(self.device().context(), memory), address, len))

@@ -127,7 +127,8 @@ impl Stream {
 
     /// Refuses what a graph cannot do, before the driver would spoil the capture over it.
     pub(crate) fn outside_capture(&self, action: &str) -> Result<()> {
-        require!(self.shared.recording.is_none(), "cannot {action} inside a capture: do it before or after the replay");
+        let is_captured = self.shared.recording.is_some() || self.is_captured_by_its_owner()?;
+        require!(!is_captured, "cannot {action} inside a capture: do it before or after the replay");
         Ok(())
     }
 }

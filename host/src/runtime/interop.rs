@@ -39,42 +39,60 @@ impl Stream {
     /// The address of `view`, for other code to read in work that it queues on this stream.
     ///
     /// That work is ordered like an op's, provided that it is queued before the buffer is next written or dropped.
-    pub fn lend<'a, T: Pod + DeviceCopy>(&self, view: impl Into<View<'a, T>>) -> Result<DevicePointer<T>> {
+    pub fn lend_address<'a, T: Pod>(&self, view: impl Into<View<'a, T>>) -> Result<u64> {
         let view = view.into();
-        self.enqueue([view.read()], |_| Ok(DevicePointer::from_raw(view.address)))
+        self.enqueue([view.read()], |_| Ok(view.address))
     }
 
     /// The address of `view`, for other code to write in work that it queues on this stream.
     ///
     /// That work is ordered like an op's, provided that it is queued before the buffer is next used or dropped.
-    pub fn lend_mut<'a, T: Pod + DeviceCopy>(&self, view: impl Into<ViewMut<'a, T>>) -> Result<DevicePointer<T>> {
+    pub fn lend_address_mut<'a, T: Pod>(&self, view: impl Into<ViewMut<'a, T>>) -> Result<u64> {
         let view = view.into();
-        self.enqueue([view.write()], |_| Ok(DevicePointer::from_raw(view.0.address)))
+        self.enqueue([view.write()], |_| Ok(view.0.address))
     }
 
     /// Device memory that something else owns, as a buffer. Dropping that waits for its work, and frees nothing.
     ///
     /// # Safety
-    /// `pointer` must lead to `len` elements on this device, and all earlier work on them must be finished or queued on
+    /// `address` must lead to `len` elements on this device, and all earlier work on them must be finished or queued on
     /// this stream. Until the buffer and any graph that uses it are dropped, nothing else may use or free them.
-    pub unsafe fn borrow_buffer<T: Pod + DeviceCopy>(
-        &self,
-        pointer: DevicePointer<T>,
-        len: usize,
-    ) -> Result<Buffer<T>> {
+    pub unsafe fn borrow_address<T: Pod>(&self, address: u64, len: usize) -> Result<Buffer<T>> {
         if byte_len::<T>(len)? == 0 {
             // An empty buffer of cust's has a null pointer, which a Rust slice on the device must never have.
             return self.alloc(0);
         }
-        let address = pointer.as_raw();
         let usable = address != 0 && address.is_multiple_of(align_of::<T>() as u64);
         require!(usable, "cannot borrow {address:#x}: it is null, or not aligned for {}", std::any::type_name::<T>());
         // SAFETY: as the caller promises.
         unsafe { self.adopt((), address, len) }
     }
 
+    /// [`lend_address`](Self::lend_address), as cust's pointer. cust has none for some types, such as `bf16`.
+    pub fn lend<'a, T: Pod + DeviceCopy>(&self, view: impl Into<View<'a, T>>) -> Result<DevicePointer<T>> {
+        self.lend_address(view).map(DevicePointer::from_raw)
+    }
+
+    /// [`lend_address_mut`](Self::lend_address_mut), as cust's pointer.
+    pub fn lend_mut<'a, T: Pod + DeviceCopy>(&self, view: impl Into<ViewMut<'a, T>>) -> Result<DevicePointer<T>> {
+        self.lend_address_mut(view).map(DevicePointer::from_raw)
+    }
+
+    /// [`borrow_address`](Self::borrow_address), from cust's pointer.
+    ///
     /// # Safety
-    /// As for [`borrow_buffer`](Self::borrow_buffer), with the memory alive until `owner` is dropped.
+    /// As for that.
+    pub unsafe fn borrow_buffer<T: Pod + DeviceCopy>(
+        &self,
+        pointer: DevicePointer<T>,
+        len: usize,
+    ) -> Result<Buffer<T>> {
+        // SAFETY: as the caller promises.
+        unsafe { self.borrow_address(pointer.as_raw(), len) }
+    }
+
+    /// # Safety
+    /// As for [`borrow_address`](Self::borrow_address), with the memory alive until `owner` is dropped.
     pub(crate) unsafe fn adopt<T: Pod>(
         &self,
         owner: impl Any + Send + Sync,

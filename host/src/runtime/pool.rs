@@ -57,6 +57,13 @@ impl<T: Pod> From<Buffer<T>> for Loan<u8> {
     }
 }
 
+impl Loan<u8> {
+    /// Its bytes as `len` elements.
+    pub(super) fn of<T: Pod>(mut self, len: usize) -> Loan<T> {
+        Loan { buffer: Buffer::from_parts(self.resource.clone(), self.address, len), lender: self.lender.take() }
+    }
+}
+
 impl<T> Drop for Loan<T> {
     fn drop(&mut self) {
         if let Some((pool, bytes, queue)) = self.lender.take() {
@@ -87,9 +94,18 @@ impl Pool {
 impl Stream {
     /// Borrows `len` elements with unspecified contents.
     pub(crate) fn scratch<T: Pod>(&self, len: usize) -> Result<Loan<T>> {
-        let (size, Block { resource, address, queue }) = self.block(byte_len::<T>(len)?)?;
+        let bytes = byte_len::<T>(len)?;
+        self.loan(bytes, "uint8", &[bytes]).map(|loan| loan.of(len))
+    }
+
+    /// Borrows so many `bytes`, which an [`Allocator`](super::guest::Allocator) would know as such an array.
+    pub(crate) fn loan(&self, bytes: usize, dtype: &str, shape: &[usize]) -> Result<Loan<u8>> {
+        if let Some(lent) = self.lent::<u8>(byte_len::<u8>(bytes)?, dtype, shape) {
+            return lent.map(Loan::from);
+        }
+        let (size, Block { resource, address, queue }) = self.block(bytes)?;
         let lender = Some((self.device().shared.pool.clone(), size, queue));
-        Ok(Loan { buffer: Buffer::from_parts(resource, address, len), lender })
+        Ok(Loan { buffer: Buffer::from_parts(resource, address, bytes), lender })
     }
 
     /// Runs an op that leaves one value on the device, and waits for that value.

@@ -138,3 +138,35 @@ pub(super) fn wait_event(stream: &cust::stream::Stream, event: &cust::event::Eve
     // SAFETY: cust's event is one handle, and both are alive.
     check(unsafe { api::cuStreamWaitEvent(stream.as_inner(), handle::<_, CUevent>(event), 0) })
 }
+
+pub(super) fn is_capturing(stream: &cust::stream::Stream) -> CudaResult<bool> {
+    let mut status = 0;
+    // SAFETY: the stream is alive, and `status` is writable.
+    check(unsafe { api::cuStreamIsCapturing(stream.as_inner(), &mut status) }).map(|()| status != 0)
+}
+
+/// A thread's current context and its mode of capture, which a drop puts back. Where the driver has not started, it has
+/// neither.
+#[derive(Debug)]
+pub(super) struct ThreadState(Option<(CUcontext, u32)>);
+
+impl ThreadState {
+    pub(super) fn relax() -> Self {
+        let (mut context, mut mode) = (null_mut(), graph::CAPTURE_RELAXED);
+        // SAFETY: both results are writable.
+        let taken = unsafe {
+            check(api::cuCtxGetCurrent(&mut context))
+                .and_then(|()| check(api::cuThreadExchangeStreamCaptureMode(&mut mode)))
+        };
+        Self(taken.map_err(|_| warpsmith_driver::take_failure()).ok().map(|()| (context, mode)))
+    }
+}
+
+impl Drop for ThreadState {
+    fn drop(&mut self) {
+        if let Some((context, mode)) = &mut self.0 {
+            // SAFETY: the context is null or was current on this thread, and the mode is writable.
+            unsafe { (api::cuCtxSetCurrent(*context), api::cuThreadExchangeStreamCaptureMode(mode)) };
+        }
+    }
+}

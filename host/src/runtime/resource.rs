@@ -7,6 +7,7 @@ use crate::error::require;
 use cust::error::CudaResult;
 use cust::event::{Event, EventFlags};
 use cust::stream::{StreamFlags, StreamWaitEventFlags};
+use smallvec::{SmallVec, smallvec};
 use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -16,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 #[derive(Debug)]
 pub(crate) struct Queue {
     pub(super) inner: ManuallyDrop<cust::stream::Stream>,
-    is_borrowed: bool,
+    pub(super) is_borrowed: bool,
     /// Cleared once the stream's last handle is gone and its work is done. No call is made on it after that.
     live: RwLock<bool>,
     pub(super) context: Arc<Context>,
@@ -97,7 +98,9 @@ pub(crate) enum Access {
 #[derive(Debug)]
 pub(crate) struct Resource {
     /// Frees the thing when dropped. It comes before `context`, which must outlive it.
-    owned: Box<dyn Any + Send + Sync>,
+    pub(super) owned: Box<dyn Any + Send + Sync>,
+    /// The queue in whose order the owner reuses the thing. Then a drop need not wait.
+    home: Option<Arc<Queue>>,
     usage: Mutex<Usage>,
     /// [`BLANK`], [`CAPTURED`], [`WRITTEN`] or [`UNTRACKED`]. Borrows and the context's lock order its changes.
     contents: AtomicU8,
@@ -117,18 +120,25 @@ const UNTRACKED: u8 = 3;
 struct Usage {
     writer: Option<Arc<Queue>>,
     /// The writer, and every queue that has read since.
-    users: Vec<Arc<Queue>>,
+    users: SmallVec<[Arc<Queue>; 1]>,
 }
 
 impl Resource {
     pub(super) fn new(context: &Arc<Context>, owned: impl Any + Send + Sync) -> Arc<Self> {
-        Arc::new(Self {
-            owned: Box::new(owned),
-            usage: Mutex::default(),
-            contents: WRITTEN.into(),
-            holder: Mutex::default(),
-            context: context.clone(),
-        })
+        Arc::new(Self::boxed(context, Box::new(owned)))
+    }
+
+    fn boxed(context: &Arc<Context>, owned: Box<dyn Any + Send + Sync>) -> Self {
+        let (usage, holder) = Default::default();
+        Self { owned, home: None, usage, contents: WRITTEN.into(), holder, context: context.clone() }
+    }
+
+    /// Memory that `home` may be writing, and that `owned` frees in that queue's order.
+    pub(super) fn at_home(home: &Arc<Queue>, owned: Box<dyn Any + Send + Sync>) -> Arc<Self> {
+        let mut resource = Self::boxed(&home.context, owned);
+        resource.home = Some(home.clone());
+        resource.usage = Mutex::new(Usage { writer: Some(home.clone()), users: smallvec![home.clone()] });
+        Arc::new(resource)
     }
 
     /// Memory that nothing has written yet.
@@ -212,9 +222,13 @@ impl Resource {
 impl Drop for Resource {
     fn drop(&mut self) {
         for user in std::mem::take(&mut *lock(&self.usage)).users {
-            // A stream that cannot be waited for has faulted, and runs nothing more.
-            let _ = user.synchronize();
+            if self.home.as_ref().is_none_or(|home| !home.is_live() || home.follow(&user).is_err()) {
+                // A stream that cannot be waited for has faulted, and runs nothing more.
+                let _ = user.synchronize();
+            }
         }
-        self.context.bind();
+        if self.home.is_none() {
+            self.context.bind();
+        }
     }
 }

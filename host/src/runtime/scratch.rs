@@ -1,6 +1,6 @@
 //! What a stream keeps for its ops, so that an op sets nothing up after its first call.
 
-use super::{Buffer, Stream, ViewMut};
+use super::{Buffer, Loan, Stream};
 use crate::Result;
 use std::sync::OnceLock;
 
@@ -25,13 +25,19 @@ impl Stream {
     pub(crate) const TICKET_COUNTERS: usize = 1 << 14;
 
     /// Counters for `take_ticket`. Every kernel finds them 0 and must leave them 0.
-    pub(crate) fn ticket_counters(&self) -> Result<ViewMut<'_, u32>> {
+    pub(crate) fn ticket_counters(&self) -> Result<Loan<u32>> {
+        if self.is_captured_by_its_owner()? {
+            // That graph may be replayed on any stream, beside this one's later work.
+            let mut counters = self.scratch(Self::TICKET_COUNTERS)?;
+            return self.fill_bytes(&mut *counters, 0).map(|()| counters);
+        }
         let counters = &self.shared.scratch.counters;
         if counters.get().is_none() {
             // If another thread wins the race, its counters serve as well.
             let _ = counters.set(self.zeros(Self::TICKET_COUNTERS)?);
         }
         // Only this stream ever sees them, and the stream runs one kernel at a time, so sharing them is exclusive use.
-        Ok(ViewMut(counters.get().expect("set above").view()))
+        let Buffer { resource, address, len, .. } = counters.get().expect("set above");
+        Ok(Loan::from(Buffer::<u32>::from_parts(resource.clone(), *address, *len)).of(*len))
     }
 }

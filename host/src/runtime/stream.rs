@@ -2,6 +2,7 @@
 
 use super::context::Context;
 use super::graph::Recording;
+use super::guest::Allocator;
 use super::resource::{Access, Queue, Resource};
 use super::scratch::Scratch;
 use super::{Device, LaunchRecord, lock};
@@ -19,6 +20,7 @@ pub struct Stream {
     pub(super) shared: Arc<Owner>,
     pub(crate) policy: Policy,
     pub(super) trace: Option<Arc<Mutex<Vec<LaunchRecord>>>>,
+    pub(super) allocator: Option<Allocator>,
 }
 
 #[derive(Debug)]
@@ -42,19 +44,19 @@ impl Stream {
 
     pub(super) fn on(device: &Device, queue: Arc<Queue>) -> Self {
         let owner = Owner { queue, scratch: Scratch::default(), recording: None, device: device.clone() };
-        Self { shared: Arc::new(owner), policy: Policy::Default, trace: None }
+        Self { shared: Arc::new(owner), policy: Policy::Default, trace: None, allocator: None }
     }
 
     /// A new queue on the same device, whose ops choose and trace their launches as this one's do.
     pub(crate) fn sibling(&self) -> Result<Self> {
-        Ok(Self { shared: self.device().stream()?.shared, ..self.clone() })
+        Ok(Self { shared: self.device().stream()?.shared, allocator: None, ..self.clone() })
     }
 
     /// A sibling whose work goes into `recording`.
     pub(super) fn recording(&self, recording: Recording) -> Result<Self> {
         let (queue, device) = (Queue::for_capture(self.device().context())?, self.device().clone());
         let owner = Owner { queue, scratch: Scratch::for_capture(self)?, recording: Some(recording), device };
-        Ok(Self { shared: Arc::new(owner), ..self.clone() })
+        Ok(Self { shared: Arc::new(owner), allocator: None, ..self.clone() })
     }
 
     /// The device that runs the work.

@@ -22,7 +22,9 @@ impl Stream {
         match &self.shared.recording {
             // The graph keeps the slice as it is now, on the device.
             Some(recording) => self.copy(&recording.origin.upload(from)?, to),
-            None => self.upload_staged(bytemuck::cast_slice(from), to.cast()?),
+            None => {
+                self.outside_capture("upload").and_then(|()| self.upload_staged(bytemuck::cast_slice(from), to.cast()?))
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod faults;
 mod graphs;
+mod guest;
 mod interop;
 mod launches;
 mod sharing;

@@ -44,8 +44,8 @@ const RUSTC_STAND_IN: &str = "warpsmith-rustc";
 
 /// Builds the crate that `builder` names, for `warpsmith::include_kernels!()` to include.
 ///
-/// If it names the folder of a program's `main.rs`, as `CudaBuilder::new("src")` does, only that file's `mod kernels` is
-/// built, with the dependencies that it names.
+/// If it names the folder of a `main.rs`, or else of a `lib.rs`, as `CudaBuilder::new("src")` does, only that file's
+/// `mod kernels` is built, with the dependencies that it names.
 ///
 /// With [`CudaBuilder::copy_to`], one PTX file with every kernel is written there too, as rust-cuda does.
 ///

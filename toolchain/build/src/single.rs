@@ -1,6 +1,6 @@
-//! A program that holds its kernels in a `mod kernels`, beside its `main`.
+//! A program that holds its kernels in a `mod kernels`, beside its `main`, or a library that does.
 //!
-//! The GPU build is of a package written for it. That has a `src/main.rs` with only the module, at its own lines and
+//! The GPU build is of a package written for it. That has a `src/main.rs` or `src/lib.rs` with only the module, at its own lines and
 //! columns, so errors and panics point into the user's file. It has only the dependencies that the module names.
 
 mod scan;
@@ -24,10 +24,11 @@ use crate::{
     workspaces,
 };
 
-const MAIN: &str = "main.rs";
+/// The files that may hold the module. The first that exists does.
+const HOLDERS: [&str; 2] = ["main.rs", "lib.rs"];
 
 /// What the host calls, the GPU build would call dead.
-const ROOT: &str = "#![no_std]\n#![allow(dead_code)]\ninclude!(\"src/main.rs\");\n";
+const ROOT: &str = "#![no_std]\n#![allow(dead_code)]\n";
 
 pub struct Single {
     /// The folder of the user's package.
@@ -79,10 +80,9 @@ struct Dependency {
 impl Single {
     /// Writes the package for `folder`, if that holds a program's source and not a package.
     pub fn prepare(folder: &Path, job: &Job) -> Result<Option<Self>> {
-        let main = folder.join(MAIN);
-        if !main.exists() || folder.join("Cargo.toml").exists() {
-            return Ok(None);
-        }
+        let holder = HOLDERS.into_iter().find(|name| folder.join(name).exists());
+        let Some(holder) = holder.filter(|_| !folder.join("Cargo.toml").exists()) else { return Ok(None) };
+        let main = folder.join(holder);
         let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or(Error::NotABuildScript)?);
         let package = package.canonicalize().map_err(error::io("read", &package))?;
         [folder, &package.join("Cargo.toml")].iter().for_each(|path| directive("rerun-if-changed", path.display()));
@@ -99,9 +99,9 @@ impl Single {
         let (described, target) = found.ok_or_else(|| Error::NoLibrary(folder.into()))?;
         let copy = workspaces::folder(job).join(&described.name).join(&target.name);
         let write = || {
-            link_siblings(folder, &copy.join("src"))?;
-            write_if_changed(&copy.join("src").join(MAIN), &module)?;
-            write_if_changed(&copy.join("lib.rs"), ROOT)?;
+            link_siblings(folder, holder, &copy.join("src"))?;
+            write_if_changed(&copy.join("src").join(holder), &module)?;
+            write_if_changed(&copy.join("lib.rs"), &format!("{ROOT}include!(\"src/{holder}\");\n"))?;
             write_if_changed(&copy.join("Cargo.toml"), &described.manifest(target, &named))?;
             fs::write(copy.join("Cargo.lock"), fs::read(workspace_root.join("Cargo.lock"))?)
         };
@@ -134,11 +134,14 @@ fn add_roots(path: &Path, roots: &mut BTreeSet<String>) -> io::Result<()> {
 }
 
 /// Through these links, the module finds its own modules and what it includes.
-fn link_siblings(folder: &Path, copy: &Path) -> io::Result<()> {
+fn link_siblings(folder: &Path, holder: &str, copy: &Path) -> io::Result<()> {
     fs::create_dir_all(copy)?;
     let names = |folder| fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>();
-    names(copy)?.iter().filter(|name| *name != MAIN).try_for_each(|name| fs::remove_file(copy.join(name)))?;
-    names(folder)?.iter().filter(|name| *name != MAIN).try_for_each(|name| symlink(folder.join(name), copy.join(name)))
+    names(copy)?.iter().filter(|name| *name != holder).try_for_each(|name| fs::remove_file(copy.join(name)))?;
+    names(folder)?
+        .iter()
+        .filter(|name| *name != holder)
+        .try_for_each(|name| symlink(folder.join(name), copy.join(name)))
 }
 
 impl Package {

@@ -1,10 +1,13 @@
 //! `histogram`: a bin for each value of a byte, or equal bins as in `numpy.histogram`.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use warpsmith::{Buffer, Stream, reduction};
+use warpsmith::array::{self, Bins};
+use warpsmith::{Stream, reduction};
 
 use super::job::Job;
+use super::transfer::upload;
 use crate::console;
 use crate::error::{Error, Result};
 use crate::files::{Array, ArrayReader, DType};
@@ -39,46 +42,37 @@ pub fn run(job: &Job, args: &Args) -> Result<()> {
     let bins = args.bins.map_or(if by_byte { BYTE_BINS } else { NUMPYS_BINS }, |bins| bins as usize);
     destination.accepts(DType::I64, &[bins])?;
 
-    let mut range = args.range;
-    if range.is_none() && !by_byte {
+    let mut edges = args.range.map(|[low, high]| Bins::over(bins, low..=high));
+    if edges.is_none() && !by_byte {
         let array = input.read_all()?;
-        let [low, high] = extremes(&array).ok_or_else(|| {
+        let spanning = extremes(&array).map(|extremes| Bins::spanning(bins, extremes, dtype)).ok_or_else(|| {
             Error::input(format!("{} holds NaN or an infinity, so its bins need --range", args.input.display()))
         })?;
+        let (low, high) = spanning.range().into_inner();
         console::note(format!("{bins} bins from {low} to {high}; --bins and --range choose others"));
-        (range, input) = (Some([low, high]), ArrayReader::in_memory(&args.input, array));
+        (edges, input) = (Some(spanning), ArrayReader::in_memory(&args.input, array));
     }
 
-    let stream = job.stream(len)?;
-    let (mut totals, mut counts) = (vec![0i64; bins], stream.alloc(bins)?);
+    let (stream, mut totals) = (job.stream(len)?, vec![0i64; bins]);
     while let Some(chunk) = input.next_chunk()? {
-        count(&stream, chunk, range, &mut counts)?;
-        totals.iter_mut().zip(stream.download(&counts)?).for_each(|(total, count)| *total += count as i64);
+        totals.iter_mut().zip(count(&stream, &chunk, edges)?).for_each(|(total, count)| *total += count);
     }
     destination.deliver(&Array::from_slice(&totals))
 }
 
-fn count(stream: &Stream, chunk: Array, range: Option<[f64; 2]>, counts: &mut Buffer<u64>) -> warpsmith::Result<()> {
-    match (range, chunk.dtype()) {
-        (None, _) => reduction::histogram(stream, &stream.upload(chunk.values())?, counts),
-        (Some([low, high]), DType::F32) => {
-            reduction::histogram_even(stream, &stream.upload(chunk.values::<f32>())?, low..=high, counts)
-        }
-        (Some([low, high]), _) => {
-            let values = stream.upload(chunk.cast(DType::F64).values::<f64>())?;
-            reduction::histogram_even(stream, &values, low..=high, counts)
-        }
+/// With no `bins`, there is one for each value of a byte.
+fn count(stream: &Stream, chunk: &Array, bins: Option<Bins>) -> Result<Vec<i64>> {
+    if let Some(bins) = bins {
+        return Ok(array::histogram(stream, &upload(stream, chunk)?, bins)?.to_vec(stream)?);
     }
+    let mut counts = stream.alloc::<i64>(BYTE_BINS)?;
+    reduction::histogram(stream, &stream.upload(chunk.values())?, counts.view_mut().cast()?)?;
+    Ok(stream.download(&counts)?)
 }
 
-/// NumPy's default range, which is never empty. `None` if a value is not finite.
-fn extremes(array: &Array) -> Option<[f64; 2]> {
+/// `None` if a value is not finite.
+fn extremes(array: &Array) -> Option<RangeInclusive<f64>> {
     let mut values = (0..array.len()).map(|index| array.get(index).to_f64());
     let widen = |[low, high]: [f64; 2], value: f64| value.is_finite().then(|| [low.min(value), high.max(value)]);
-    let [low, high] = values.try_fold([f64::INFINITY, f64::NEG_INFINITY], widen)?;
-    Some(match low.total_cmp(&high) {
-        std::cmp::Ordering::Greater => [0.0, 1.0],
-        _ if low == high => [low - 0.5, high + 0.5],
-        _ => [low, high],
-    })
+    values.try_fold([f64::INFINITY, f64::NEG_INFINITY], widen).map(|[low, high]| low..=high)
 }

@@ -1,7 +1,7 @@
 //! NumPy's `@`.
 
-use super::{Converted, Input, copy};
-use crate::array::{Any, Array, ArrayView, Item, Shape};
+use super::{Converted, Input, Output, check_type, copy, with_packed};
+use crate::array::{Array, ArrayView, ArrayViewMut, Item, Shape};
 use crate::error::require;
 use crate::matrix::{Factor, Gemm, Precision};
 use crate::op::DType;
@@ -26,44 +26,67 @@ pub fn matmul_as<'a, T: Item>(
     b: impl Into<ArrayView<'a, T>>,
     precision: Precision,
 ) -> Result<Array<T>> {
-    product(stream, a.into().into_any(), b.into().into_any(), precision).map(Array::retyped)
+    let (a, b) = (a.into().into_any(), b.into().into_any());
+    let mut c = stream.array_of(a.dtype().promote(b.dtype()), &shape(a, b)?)?;
+    product(stream, a, b, precision, c.view_mut()).map(|()| c.retyped())
 }
 
-fn product(stream: &Stream, a: Input<'_>, b: Input<'_>, precision: Precision) -> Result<Array<Any>> {
-    let (left, right, dtype) = (Shape(a.shape()), Shape(b.shape()), a.dtype().promote(b.dtype()));
-    let shape = left.times(right).map_err(|why| Error::Invalid(format!("cannot multiply {left} by {right}: {why}")))?;
+/// [`matmul`], into an array of that shape.
+pub fn matmul_into<'a, T: Item>(
+    stream: &Stream,
+    a: impl Into<ArrayView<'a, T>>,
+    b: impl Into<ArrayView<'a, T>>,
+    result: impl Into<ArrayViewMut<'a, T>>,
+) -> Result<()> {
+    product(stream, a.into().into_any(), b.into().into_any(), Precision::Full, result.into().into_any())
+}
+
+fn shape(a: Input<'_>, b: Input<'_>) -> Result<Vec<usize>> {
+    let (left, right) = (Shape(a.shape()), Shape(b.shape()));
+    left.times(right).map_err(|why| Error::Invalid(format!("cannot multiply {left} by {right}: {why}")))
+}
+
+fn product(stream: &Stream, a: Input<'_>, b: Input<'_>, precision: Precision, c: Output<'_>) -> Result<()> {
+    let (shape, dtype) = (shape(a, b)?, a.dtype().promote(b.dtype()));
+    check_type("matmul", dtype, &c)?;
+    require!(shape == c.shape(), "matmul gives {}, which cannot go in {}", Shape(&shape), Shape(c.shape()));
     require!(
         precision == Precision::Full || dtype == DType::F32,
         "only f32 can be multiplied as {precision}, not {dtype}"
     );
+    if c.is_empty() {
+        return Ok(());
+    }
     // Wrapping sums and products have the same low bits whatever the width and the sign.
     let working = match (dtype.is_float(), dtype.bytes()) {
         (true, _) => dtype,
         (false, 8) => DType::I64,
         (false, _) => DType::I32,
     };
-    let mut c = stream.array_of(working, &shape)?;
-    if !c.is_empty() {
-        let has_its_bits = |input: &Input<'_>| input.dtype() == dtype && dtype.bytes() == working.bytes();
-        let [a, b] = [a, b].map(|input| if has_its_bits(&input) { input.reinterpreted(working) } else { input });
-        let (a, b) = (Converted::new(stream, a, working)?, Converted::new(stream, b, working)?);
-        let (a, b) = (a.view(), b.view());
-        match working {
-            DType::F16 => multiply(stream, Gemm::<f16>::new(), a, b, &mut c),
-            DType::Bf16 => multiply(stream, Gemm::<bf16>::new(), a, b, &mut c),
-            DType::F32 => multiply(stream, Gemm::new().precision(precision), a, b, &mut c),
-            DType::F64 => multiply(stream, Gemm::<f64>::new(), a, b, &mut c),
-            DType::I32 => multiply(stream, Gemm::<i32>::new(), a, b, &mut c),
-            _ => multiply(stream, Gemm::<i64>::new(), a, b, &mut c),
-        }?;
+    let has_its_bits = |input: &Input<'_>| input.dtype() == dtype && dtype.bytes() == working.bytes();
+    let [a, b] = [a, b].map(|input| if has_its_bits(&input) { input.reinterpreted(working) } else { input });
+    let (a, b) = (Converted::new(stream, a, working)?, Converted::new(stream, b, working)?);
+    let (a, b) = (a.view(), b.view());
+    let fill = &mut |c: Output<'_>| match working {
+        DType::F16 => multiply(stream, Gemm::<f16>::new(), a, b, c),
+        DType::Bf16 => multiply(stream, Gemm::<bf16>::new(), a, b, c),
+        DType::F32 => multiply(stream, Gemm::new().precision(precision), a, b, c),
+        DType::F64 => multiply(stream, Gemm::<f64>::new(), a, b, c),
+        DType::I32 => multiply(stream, Gemm::<i32>::new(), a, b, c),
+        _ => multiply(stream, Gemm::<i64>::new(), a, b, c),
+    };
+    if working.bytes() == dtype.bytes() {
+        return with_packed(stream, c.reinterpreted(working), fill);
     }
-    if working.bytes() == dtype.bytes() { Ok(c.reinterpreted(dtype)) } else { copy::converted(stream, c.view(), dtype) }
+    let mut wide = stream.array_of(working, &shape)?;
+    fill(wide.view_mut())?;
+    copy::assign(stream, wide.view(), c)
 }
 
-fn multiply<T: Factor>(stream: &Stream, gemm: Gemm<T>, a: Input<'_>, b: Input<'_>, c: &mut Array<Any>) -> Result<()> {
+fn multiply<T: Factor>(stream: &Stream, gemm: Gemm<T>, a: Input<'_>, b: Input<'_>, c: Output<'_>) -> Result<()> {
     let (batches, [(a, left), (b, right)]) = stacks(stream, a, b)?;
     let (rows, columns) = (left.rows, right.columns);
-    let c = c.view_mut().into_typed::<T>()?.flat()?.matrix(batches * rows, columns)?;
+    let c = c.into_typed::<T>()?.flat()?.matrix(batches * rows, columns)?;
     gemm.batches(batches).run(stream, left.view(a.view(), batches)?, right.view(b.view(), batches)?, c)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::op::{BLOCKS, Variant};
 use crate::runtime::Loan;
-use crate::{Config, Device, Launch, Result, Stream, ViewMut};
+use crate::{Config, Device, Launch, Result, Stream};
 use bytemuck::Pod;
 
 /// Few enough blocks that folding their results costs nothing, each with several loads in flight.
@@ -19,16 +19,16 @@ pub(super) fn reduce_grids(device: &Device) -> [Option<u32>; 4] {
 }
 
 /// What the blocks of a single-launch reduction need in order to meet.
-pub(super) struct Meeting<'a, T> {
+pub(super) struct Meeting<T> {
     pub(super) shape: Launch,
     /// A slot for each block of `shape`.
     pub(super) partials: Loan<T>,
     /// A counter that is 0 between launches.
-    pub(super) finished: ViewMut<'a, u32>,
+    pub(super) finished: Loan<u32>,
 }
 
-impl<'a, T: Pod> Meeting<'a, T> {
-    pub(super) fn new(stream: &'a Stream, config: &Config, packs: usize) -> Result<Self> {
+impl<T: Pod> Meeting<T> {
+    pub(super) fn new(stream: &Stream, config: &Config, packs: usize) -> Result<Self> {
         let partials = stream.scratch(config.blocks(packs)?)?;
         Ok(Self { shape: config.launch(packs)?, partials, finished: stream.ticket_counters()? })
     }

@@ -152,7 +152,7 @@ pub fn resize<T: Sample>(
 
 /// Queues turning `from` anticlockwise, with its centre on that of `to`. What it does not cover becomes zero.
 ///
-/// [`rotated_shape`] gives the shape at which nothing is cut off.
+/// [`rotated_shape`] gives the shape at which nothing is cut off. A quarter turn that takes pixels to pixels keeps their bits.
 #[inline(never)]
 pub fn rotate<T: Sample>(
     stream: &Stream,
@@ -163,7 +163,10 @@ pub fn rotate<T: Sample>(
 ) -> Result<()> {
     require!(degrees.is_finite(), "cannot rotate by {degrees} degrees");
     let ((from, source), (mut to, result)) = (resampling.frame(from)?, resampling.frame(to)?);
-    let (frames, filter, turn) = (Frames { from: source, to: result }, resampling.filter(), sin_cos(degrees));
+    let (rows, columns) = rotated_shape((source.height, source.width), degrees);
+    let only_moves = degrees % 90.0 == 0.0 && (rows + result.height) % 2 == 0 && (columns + result.width) % 2 == 0;
+    let filter = if only_moves { window::Filter::NEAREST } else { resampling.filter() };
+    let (frames, turn) = (Frames { from: source, to: result }, sin_cos(degrees));
     let ([sin, cos], [[u, v], [x, y]]) =
         (turn, [source, result].map(|it| [it.width as f64 / 2.0, it.height as f64 / 2.0]));
     let back = [[cos, -sin, u - cos * x + sin * y], [sin, cos, v - sin * x - cos * y], [0.0, 0.0, 1.0]];

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use warpsmith_driver::api;
 
 /// The mode that lets this thread and others allocate memory and load modules meanwhile.
-const CAPTURE_RELAXED: u32 = 2;
+pub(super) const CAPTURE_RELAXED: u32 = 2;
 
 /// A stream in capture. Dropping it throws the captured work away.
 pub(in crate::runtime) struct Capture<'a>(&'a Stream);

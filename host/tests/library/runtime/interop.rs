@@ -42,6 +42,17 @@ fn a_null_pointer_can_be_borrowed_only_as_an_empty_buffer() {
     assert_mentions(borrow(1), "null");
 }
 
+#[test]
+fn any_pod_is_lent_and_borrowed_by_its_address() {
+    let (stream, values) = (stream(), [1.0, 2.0, 3.0].map(half::bf16::from_f32));
+    let mut buffer = stream.upload(&values).unwrap();
+    let address = stream.lend_address_mut(buffer.slice_mut(1..).unwrap()).unwrap();
+    assert_eq!(stream.lend_address(&buffer).unwrap() + 2, address);
+    // SAFETY: the buffer has two more elements, and is not used meanwhile.
+    let borrowed = unsafe { stream.borrow_address::<half::bf16>(address, 2) }.unwrap();
+    assert_eq!(stream.download(&borrowed).unwrap(), values[1..]);
+}
+
 #[cfg(feature = "ndarray")]
 mod arrays {
     use super::{assert_mentions, stream};
