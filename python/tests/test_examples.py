@@ -23,12 +23,11 @@ def test_the_cluster_gives_the_same_answer_when_a_worker_is_killed() -> None:
         first = example["total"](x).compute()
         assert first == pytest.approx(np.logaddexp(0, x).sum().compute(), 1e-12)
 
-        with distributed.get_task_stream() as tasks:
-            again, victim = client.compute(example["total"](x)), min(workers)
-            while sum(it["worker"] == victim for it in client.get_task_stream(start=tasks.start)) < 4:
-                time.sleep(0.02)
-            assert not again.done()
-            os.kill(workers[victim], signal.SIGKILL)
+        again, victim = client.compute(example["total"](x)), min(workers)
+        while len(client.has_what()[victim]) < 3:
+            time.sleep(0.01)
+        assert not again.done()
+        os.kill(workers[victim], signal.SIGKILL)
         assert again.result() == first and workers[victim] not in client.run(os.getpid).values()
 
 

@@ -30,7 +30,9 @@ def test_work_joins_the_current_stream_and_nothing_waits(torch: Any) -> None:
 def test_cupys_current_stream_is_joined_too(torch: Any) -> None:
     cupy = pytest.importorskip("cupy")
     with cupy.cuda.Stream(non_blocking=True) as stream:
-        ws.sum(x := cupy.full(1000, 1.0))
+        (x := cupy.empty(1000)).fill(1)
+        ws.sum(x)
+        torch.cuda._sleep(1)
         with torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
             torch.cuda._sleep(LONG)
         x.fill(2)

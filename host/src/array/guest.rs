@@ -1,31 +1,37 @@
 //! What `warpsmith-python` needs in order to work inside a framework. It is no part of the released interface.
 
-use super::{Any, Array, Item, Owned, Place, Strided};
+use super::{Any, Array, ArrayViewMut, Item, Place, Strided};
 use crate::op::DType;
-pub use crate::runtime::guest::{Allocator, Keeper, Visit, handle, with_allocator};
+pub use crate::runtime::guest::{Allocator, Keeper, Visit, handle, identity, with_allocator};
 use crate::{Result, Stream};
 use std::any::TypeId;
 use std::ops::Range;
 
-/// A framework's array. Dropping it waits for nothing.
+/// A framework's array, which no other stream may use.
 ///
 /// # Safety
-/// Its memory must be such as [`with_allocator`] asks for, but for the alignment. Unless it `is_output`, it must only be
-/// read.
-pub unsafe fn array(
-    stream: &Stream,
-    (keeper, address): (Keeper, u64),
+/// It must be on the stream's device, and free for the work that is queued there while the view lives. Unless it
+/// `is_output`, it must only be read.
+pub unsafe fn view<'a>(
+    stream: &'a Stream,
+    address: u64,
     dtype: DType,
     layout: (&[usize], &[isize]),
     is_output: bool,
-) -> Result<Array<Any>> {
+) -> Result<ArrayViewMut<'a, Any>> {
     let (place, start, len) = Place::foreign(address, dtype, layout, is_output)?;
-    Ok(Strided::new(Owned(stream.kept::<u8>(keeper, start, len).into()), place))
+    // SAFETY: as the caller promises.
+    Ok(Strided::new(unsafe { stream.confined(start, len) }, place))
 }
 
-/// What keeps the memory of `array` alive, and the addresses that its elements span.
-pub fn memory(array: &Array<Any>) -> (&dyn std::any::Any, Range<u64>) {
-    (array.memory.0.keeper(), array.place.span())
+/// What keeps the memory of `array` alive.
+pub fn keeper(array: &Array<Any>) -> &dyn std::any::Any {
+    array.memory.0.keeper()
+}
+
+/// The addresses from its lowest element to its highest.
+pub fn span<M>(array: &Strided<M, Any>) -> Range<u64> {
+    array.place.span()
 }
 
 /// `None` for [`Any`].

@@ -7,6 +7,7 @@ use crate::op::DType;
 use crate::runtime::within;
 use crate::{Error, Result, View, ViewMut};
 use bytemuck::Pod;
+use smallvec::SmallVec;
 use std::ops::{Range, RangeBounds};
 
 impl<M, T> Strided<M, T> {
@@ -221,9 +222,13 @@ pub(super) fn checked(sizes: &[usize], strides: &[isize], writes: bool) -> Resul
     }
     let reach =
         reach(&layout).ok_or_else(|| Error::Invalid(format!("the strides {strides:?} are too large for {shape}")))?;
-    let (mut order, mut covered): (Vec<_>, usize) = ((0..layout.rank).filter(|&axis| sizes[axis] > 1).collect(), 1);
+    if !writes || layout.is_empty() {
+        return Ok((layout, reach));
+    }
+    let mut order: SmallVec<[_; MAX_AXES]> = (0..layout.rank).filter(|&axis| sizes[axis] > 1).collect();
+    let mut covered = 1usize;
     order.sort_by_key(|&axis| strides[axis].unsigned_abs());
-    for axis in order.into_iter().filter(|_| writes && !layout.is_empty()) {
+    for axis in order {
         let stride = strides[axis].unsigned_abs();
         require!(
             stride >= covered,

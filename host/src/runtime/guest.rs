@@ -4,7 +4,7 @@
 //! to it at once, and whatever else has used that memory is ordered before the stream's next work.
 
 use super::resource::Resource;
-use super::{Buffer, Stream, raw};
+use super::{Buffer, Stream, View, ViewMut, raw};
 use crate::Result;
 use bytemuck::Pod;
 use std::any::Any;
@@ -30,6 +30,11 @@ pub fn handle(stream: &Stream) -> usize {
     stream.shared.queue.inner.as_inner().expose_provenance()
 }
 
+/// What tells the clones of `stream` from all other live streams, as its handle may not.
+pub fn identity(stream: &Stream) -> usize {
+    std::sync::Arc::as_ptr(&stream.shared).addr()
+}
+
 /// While it lives, this thread may load modules and allocate though the framework is capturing. Afterwards the framework
 /// finds its own context current again.
 #[derive(Debug)]
@@ -49,13 +54,15 @@ impl Stream {
     pub(super) fn lent<T: Pod>(&self, len: usize, dtype: &str, shape: &[usize]) -> Option<Result<Buffer<T>>> {
         Some(self.allocator?(self, dtype, shape)?.map(|(keeper, address)| {
             // An empty array's pointer may be null, which a Rust slice on the device must never have.
-            self.kept(keeper, if len == 0 { 256 } else { address }, len)
+            Buffer::from_parts(Resource::at_home(&self.shared.queue, keeper), if len == 0 { 256 } else { address }, len)
         }))
     }
 
-    /// A framework's memory, on which all earlier work is ordered before this stream's next.
-    pub(crate) fn kept<T: Pod>(&self, keeper: Keeper, address: u64, len: usize) -> Buffer<T> {
-        Buffer::from_parts(Resource::at_home(&self.shared.queue, keeper), address, len)
+    /// # Safety
+    /// The bytes must be on this device, and free for this stream's work for as long as the view lives.
+    pub(crate) unsafe fn confined(&self, address: u64, len: usize) -> ViewMut<'_, u8> {
+        let resource = self.shared.scratch.confined.get_or_init(|| Resource::confined(&self.shared.queue));
+        ViewMut(View::from_parts(resource, address, len))
     }
 
     /// Whether the owner of a borrowed stream is capturing it.

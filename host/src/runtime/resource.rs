@@ -154,6 +154,13 @@ impl Resource {
         resource
     }
 
+    /// Stands for memory on which only the order of `home` keeps the work apart, so that no other queue may use it.
+    pub(super) fn confined(home: &Arc<Queue>) -> Arc<Self> {
+        let resource = Self::at_home(home, Box::new(()));
+        resource.contents.store(UNTRACKED, Relaxed);
+        resource
+    }
+
     /// Makes it stand for so many bytes that nothing has written yet.
     pub(super) fn renew(&self, bytes: usize) {
         self.contents.store(if bytes == 0 { WRITTEN } else { BLANK }, Relaxed);
@@ -183,6 +190,11 @@ impl Resource {
     pub(super) fn check_device(&self, queue: &Queue) -> Result<()> {
         let is_same = self.context.is(&queue.context);
         require!(is_same, "a buffer, texture or module of one device was used on another's stream");
+        let has_strayed = |home: &Arc<Queue>| !std::ptr::eq(&**home, queue) && self.contents.load(Relaxed) == UNTRACKED;
+        require!(
+            !self.home.as_ref().is_some_and(has_strayed),
+            "a framework's array can be used only on the stream that came with it: copy it for another, or for a capture"
+        );
         Ok(())
     }
 
@@ -221,8 +233,9 @@ impl Resource {
 
 impl Drop for Resource {
     fn drop(&mut self) {
-        for user in std::mem::take(&mut *lock(&self.usage)).users {
-            if self.home.as_ref().is_none_or(|home| !home.is_live() || home.follow(&user).is_err()) {
+        for user in &self.usage.get_mut().unwrap_or_else(PoisonError::into_inner).users {
+            let is_ordered = |home: &Arc<Queue>| Arc::ptr_eq(home, user) || home.is_live() && home.follow(user).is_ok();
+            if !self.home.as_ref().is_some_and(is_ordered) {
                 // A stream that cannot be waited for has faulted, and runs nothing more.
                 let _ = user.synchronize();
             }

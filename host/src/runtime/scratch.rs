@@ -1,12 +1,15 @@
 //! What a stream keeps for its ops, so that an op sets nothing up after its first call.
 
+use super::resource::Resource;
 use super::{Buffer, Loan, Stream};
 use crate::Result;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
     counters: OnceLock<Buffer<u32>>,
+    /// Stands for the arrays that a framework lends to this stream.
+    pub(super) confined: OnceLock<Arc<Resource>>,
     /// Idle textures of any type, oldest first.
     #[cfg(feature = "texture")]
     pub(super) textures: std::sync::Mutex<Vec<Box<dyn std::any::Any + Send>>>,

@@ -1,243 +1,183 @@
 //! One call from Python: its arrays in, the function, and its results out.
 
-use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use dlpark::TensorRef;
 use pyo3::exceptions::PyRuntimeError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyCFunction;
 use smallvec::SmallVec;
-use warpsmith::array::{self, Any, Array, Shape, guest};
+use warpsmith::array::{self, Any, Array, MAX_AXES, Shape, guest};
 use warpsmith::{Error, Result, Stream};
 
 use crate::failure::{Failure, Outcome};
-use crate::framework::{Framework, Place, helpers};
-use crate::keeper::Keeper;
+use crate::framework::{self, Framework, helpers};
+use crate::memory::{self, Hold, SOURCE, Source};
 use crate::private::Object;
-use crate::streams::{Key, lock, order};
+use crate::streams::{Home, Key, order};
 use crate::values::{Argument, Results, Slot};
 
-/// Runs `function` without the GIL, on its arguments' stream.
+/// Runs `function` without the GIL, where its first array is.
 pub fn call<'py, const N: usize, R: Results>(
     py: Python<'py>,
     name: &str,
     arguments: [Argument<'_, 'py>; N],
-    function: impl FnOnce(&Stream, &mut [Slot; N]) -> Result<R> + Send,
+    function: impl FnOnce(&Stream, &mut [Slot<'_>; N]) -> Result<R> + Send,
 ) -> PyResult<Object<'py>> {
     let _visit = guest::Visit::begin();
-    let mut slots = [const { None }; N];
-    let call = Call::begin(py, name, &arguments, &mut slots)?;
-    let stream = &call.home.stream;
-    let outcome = match py.detach(|| catch_unwind(AssertUnwindSafe(|| function(stream, &mut slots)))) {
-        Ok(results) => results.map_err(Failure::from).and_then(|results| results.deliver(&call)),
+    let blame =
+        |argument: &Argument, failure: Failure| failure.about(py, &format!("{name}() argument '{}'", argument.name));
+    let (first, (home, framework, gpu)) = match arguments.iter().find_map(|it| Some((it, it.object?))) {
+        Some((argument, first)) => {
+            (first.clone(), settle(first, argument.is_output).map_err(|it| blame(argument, it))?)
+        }
+        None => {
+            let first = helpers(py).call_method1("room", (0,))?;
+            (first.clone(), settle(&first, false).map_err(|failure| failure.about(py, name))?)
+        }
+    };
+    let (mut call, mut slots) = (Call::begin(&arguments, &home, first, framework, gpu), [const { Slot::Missing }; N]);
+    for (argument, slot) in arguments.iter().zip(&mut slots) {
+        call.take(argument, slot).map_err(|failure| blame(argument, failure))?;
+    }
+    if call.output().is_some() {
+        for (slot, argument) in arguments.iter().enumerate() {
+            call.separate(&mut slots, slot).map_err(|failure| blame(argument, failure))?;
+        }
+    }
+    let outcome = match py.detach(|| catch_unwind(AssertUnwindSafe(|| function(&home.stream, &mut slots)))) {
+        Ok(Ok(results)) => results.deliver(&call),
+        Ok(Err(error)) => Err(error.into()),
         Err(panic) => {
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
             Err(PyRuntimeError::new_err(format!("{name} panicked: {}", message.unwrap_or("with no message"))).into())
         }
     };
-    call.end(name, &slots, outcome)
+    outcome.and_then(|results| call.finish(&slots).map(|()| results)).map_err(|it| call.explain(name, &slots, it))
+}
+
+/// The stream, the framework and the GPU of a call's first array. One on the host has no GPU.
+fn settle(first: &Object<'_>, is_output: bool) -> Outcome<(Arc<Home>, &'static Framework, Option<u32>)> {
+    let (py, framework) = (first.py(), Framework::of(first)?);
+    let gpu = framework.locate(first, is_output)?;
+    let key = match gpu {
+        Some(number) => match framework.current(py, number)? {
+            Some(home) => return Ok((home, framework, gpu)),
+            None => Key::Own { gpu: number },
+        },
+        None => Key::for_the_host(py)?,
+    };
+    // SAFETY: it is not borrowed.
+    Ok((unsafe { key.open(py, None) }?, framework, gpu))
 }
 
 pub struct Call<'a, 'py> {
     pub py: Python<'py>,
     arguments: &'a [Argument<'a, 'py>],
-    home: Arc<Home>,
-    /// The current streams of the other frameworks whose arrays take part.
-    others: Vec<Stream>,
-    /// The home of the call that this one interrupts, as a finaliser might.
-    outer: Option<Arc<Home>>,
-}
-
-/// Where a call works, which its first array decides.
-struct Home {
-    stream: Stream,
-    key: Key,
-    /// `None` if the arrays are on the host.
-    gpu: Option<u32>,
+    home: &'a Home,
+    first: Object<'py>,
     framework: &'static Framework,
-    first: Py<PyAny>,
-    /// What the framework raised when it was asked for memory.
-    refusal: Mutex<Option<PyErr>>,
-}
-
-thread_local! {
-    static HOME: RefCell<Option<Arc<Home>>> = const { RefCell::new(None) };
-}
-
-/// A framework's current stream belongs to a thread and a moment. So a stream that has left its call gets no memory here.
-fn allocate(stream: &Stream, dtype: &str, shape: &[usize]) -> Option<Result<(guest::Keeper, u64)>> {
-    let home = HOME.with_borrow(Clone::clone).filter(|home| home.gpu.is_some())?;
-    let is_home = guest::handle(stream) == guest::handle(&home.stream) && home.is_on(stream);
-    is_home.then(|| {
-        Python::attach(|py| match home.allocate(py, dtype, shape) {
-            Ok(keeper) => Ok(keeper.boxed()),
-            Err(Failure::Library(error)) => Err(error),
-            Err(Failure::Python(error)) => {
-                let unsupported = Error::Unsupported(format!("the framework gives no memory: {error}"));
-                let earlier = lock(&home.refusal).replace(error);
-                drop(earlier);
-                Err(unsupported)
-            }
-        })
-    })
-}
-
-impl Keeper {
-    fn boxed(self) -> (guest::Keeper, u64) {
-        let address = self.place.address;
-        (Box::new(self), address)
-    }
-}
-
-impl Home {
-    fn of(first: &Object<'_>, is_output: bool) -> Outcome<Self> {
-        let (py, framework) = (first.py(), Framework::of(first)?);
-        let (gpu, (key, keeper)) = match framework.locate(first, is_output)? {
-            (None, _) => (None, (Key::for_the_host(py)?, None)),
-            (Some(gpu), handle) => {
-                (Some(gpu), current(py, framework, gpu, handle)?.unwrap_or((Key::Own { gpu }, None)))
-            }
-        };
-        // SAFETY: the keeper is the framework's own for that stream. Its allocator gives aligned memory that the stream may
-        // use, and either reuses that in the stream's order or, through `Keeper::hold`, only when the work is done.
-        let stream = unsafe {
-            let stream = key.stream(py, keeper)?;
-            if gpu.is_some() { guest::with_allocator(&stream, allocate) } else { stream }
-        };
-        Ok(Self { stream, key, gpu, framework, first: first.clone().unbind(), refusal: Mutex::default() })
-    }
-
-    /// Every device's default stream has the same handle.
-    fn is_on(&self, stream: &Stream) -> bool {
-        std::ptr::eq(stream.device().properties(), self.stream.device().properties())
-    }
-
-    fn allocate(&self, py: Python<'_>, dtype: &str, shape: &[usize]) -> Outcome<Keeper> {
-        let array = self.framework.empty(self.first.bind(py), dtype, shape)?;
-        let keeper = self.keep(self.framework, array, matches!(self.key, Key::Own { .. }))?;
-        let Place { dtype: given, shape: sizes, address, .. } = &keeper.place;
-        let is_right =
-            guest::numpy_name(*given) == dtype && sizes[..] == *shape && (*address != 0 || shape.contains(&0));
-        let wrong = || Error::Unsupported(format!("the framework gives no memory for {} of {dtype}", Shape(shape)));
-        Ok(is_right.then_some(keeper).ok_or_else(wrong)?)
-    }
-
-    fn keep(&self, framework: &Framework, array: Object<'_>, is_unordered: bool) -> Outcome<Keeper> {
-        let (place, hold) = framework.place(&array, &self.stream)?;
-        let hold = hold.filter(|_| is_unordered).map(|hold| (hold, self.stream.clone()));
-        Ok(Keeper { array: array.unbind(), place, hold })
-    }
-}
-
-/// The current stream of `framework`, whose `handle` may be known, and what keeps it alive.
-fn current(
-    py: Python<'_>,
-    framework: &Framework,
-    gpu: u32,
-    handle: Option<usize>,
-) -> PyResult<Option<(Key, Option<Py<PyAny>>)>> {
-    Ok(match handle {
-        Some(handle) => Some((Key::borrowed(gpu, handle), None)),
-        None => framework.stream(py, gpu)?.map(|(handle, keeper)| (Key::borrowed(gpu, handle), Some(keeper))),
-    })
+    gpu: Option<u32>,
+    /// The current streams of the other frameworks whose arrays take part.
+    others: Vec<Arc<Home>>,
+    /// On the arrays of those that have none.
+    holds: Vec<Hold>,
+    /// That of the call which this one interrupts, as a finaliser might.
+    outer: Option<Source>,
 }
 
 impl<'a, 'py> Call<'a, 'py> {
-    fn begin(py: Python<'py>, name: &str, arguments: &'a [Argument<'a, 'py>], slots: &mut [Slot]) -> PyResult<Self> {
-        let blame = |argument: &str, failure: Failure| failure.about(py, &format!("{name}() argument '{argument}'"));
-        let mut given = arguments.iter().zip(0..).filter_map(|(it, slot)| Some((it, it.object?, slot))).peekable();
-        let home = match given.peek() {
-            Some((first, object, _)) => {
-                Home::of(object, first.is_output).map_err(|failure| blame(first.name, failure))?
-            }
-            None => {
-                Home::of(&helpers(py).call_method1("room", (0,))?, false).map_err(|failure| failure.about(py, name))?
-            }
-        };
-        let home = Arc::new(home);
-        let mut call = Self { py, arguments, outer: HOME.replace(Some(home.clone())), home, others: Vec::new() };
-        for (argument, object, slot) in given {
-            slots[slot] = Some(call.take(argument, object).map_err(|failure| blame(argument.name, failure))?);
-        }
-        for (slot, argument) in arguments.iter().enumerate() {
-            call.separate(slots, slot).map_err(|failure| blame(argument.name, failure))?;
-        }
-        Ok(call)
+    fn begin(
+        arguments: &'a [Argument<'a, 'py>],
+        home: &'a Home,
+        first: Object<'py>,
+        framework: &'static Framework,
+        gpu: Option<u32>,
+    ) -> Self {
+        let (stream, is_ordered) = (guest::identity(&home.stream), !matches!(home.key, Key::Own { .. }));
+        let source = |gpu| Source { stream, gpu, framework, like: first.clone().unbind(), is_ordered, refusal: None };
+        let outer = SOURCE.replace(gpu.map(source));
+        Self { py: first.py(), arguments, home, first, framework, gpu, others: Vec::new(), holds: Vec::new(), outer }
     }
 
-    fn take(&mut self, argument: &Argument<'_, 'py>, object: &Object<'py>) -> Outcome<Array<Any>> {
-        let (home, framework) = (&*self.home, Framework::of(object)?);
-        let is_first = object.is(&home.first) && !argument.is_output;
-        let (gpu, handle) = if is_first { (home.gpu, None) } else { framework.locate(object, argument.is_output)? };
-        if gpu != home.gpu {
-            let [here, there] = [gpu, home.gpu].map(|gpu| gpu.map_or("the host".into(), |gpu| format!("GPU {gpu}")));
-            return Err(Error::Invalid(format!("it is on {here}, and the first array is on {there}")).into());
-        }
-        let array = match gpu {
-            None => framework.upload(object, &home.stream)?,
-            Some(gpu) => {
-                let mut is_unordered = matches!(home.key, Key::Own { .. });
-                if !std::ptr::eq(framework, home.framework) {
-                    let theirs = current(self.py, framework, gpu, handle)?;
-                    is_unordered = theirs.is_none();
-                    if let Some((key, keeper)) = theirs {
-                        // SAFETY: the keeper is the framework's own for that stream.
-                        let theirs = unsafe { key.stream(self.py, keeper) }?;
-                        order(&theirs, &home.stream)?;
-                        self.others.push(theirs);
-                    }
-                }
-                let keeper = home.keep(framework, object.clone(), is_unordered)?;
-                let Place { dtype, ref shape, ref strides, .. } = keeper.place;
-                let layout = (&shape.clone()[..], &strides.clone()[..]);
-                // SAFETY: the framework describes its array, and the stream is ordered after its work. It frees the memory
-                // in the order of that stream, or of one that `end` orders after it, or else is held. Only outputs are written.
-                unsafe { guest::array(&home.stream, keeper.boxed(), dtype, layout, argument.is_output) }?
+    fn take(&mut self, argument: &Argument<'_, 'py>, slot: &mut Slot<'a>) -> Outcome<()> {
+        let (Some(object), stream) = (argument.object, &self.home.stream) else { return Ok(()) };
+        let framework = if self.framework.handles(object) { self.framework } else { Framework::of(object)? };
+        let mut is_ordered = !matches!(self.home.key, Key::Own { .. });
+        if !object.is(&self.first) || argument.is_output {
+            let places = [framework.locate(object, argument.is_output)?, self.gpu];
+            if places[0] != places[1] {
+                let [here, there] = places.map(|gpu| gpu.map_or("the host".into(), |gpu| format!("GPU {gpu}")));
+                return Err(Error::Invalid(format!("it is on {here}, and the first array is on {there}")).into());
             }
-        };
-        match argument.dtype.filter(|&wanted| wanted != array.dtype()) {
-            Some(wanted) => {
-                let [wanted, given] = [wanted, array.dtype()].map(guest::numpy_name);
+            if let Some(gpu) = self.gpu.filter(|_| !std::ptr::eq(framework, self.framework)) {
+                let theirs = framework.current(self.py, gpu)?;
+                theirs.iter().try_for_each(|theirs| order(&theirs.stream, stream))?;
+                is_ordered = theirs.is_some();
+                self.others.extend(theirs);
+            }
+        }
+        if self.gpu.is_some() {
+            let lend = |tensor: &TensorRef<'_>| {
+                let (address, dtype) = (framework::address(tensor), framework::dtype(tensor)?);
+                let shape: SmallVec<[_; MAX_AXES]> = tensor.shape().iter().map(|&size| size as usize).collect();
+                // CuPy divides a negative stride in bytes as if it had no sign.
+                let signed =
+                    |&stride: &i64| (stride.wrapping_mul(dtype.bytes() as i64) / dtype.bytes() as i64) as isize;
+                let strides: SmallVec<[_; MAX_AXES]> = tensor.strides_or_compact()?.iter().map(signed).collect();
+                // SAFETY: the stream is ordered after the framework's work. The caller keeps the array during the call. Then
+                // it is freed in the order of this stream or of one that is made to follow it, or else it is held.
+                *slot =
+                    Slot::Lent(unsafe { guest::view(stream, address, dtype, (&shape, &strides), argument.is_output) }?);
+                Ok(())
+            };
+            let ((), hold) = framework.describe(object, stream, lend)?;
+            self.holds.extend(hold.filter(|_| !is_ordered).map(|hold| Hold::new(hold, stream)));
+        } else {
+            *slot = Slot::Copied(framework.upload(object, stream)?);
+        }
+        match argument.dtype.and_then(|wanted| Some([wanted, slot.view()?.dtype()])).map(|it| it.map(guest::numpy_name))
+        {
+            Some([wanted, given]) if wanted != given => {
                 Err(Failure::of_type(format!("expected {wanted}, not {given}")))
             }
-            None => Ok(array),
+            _ => Ok(()),
         }
     }
 
     /// Rust's borrows promise that an output shares nothing. So an input that overlaps one is copied, as NumPy's would be.
-    fn separate(&self, slots: &mut [Slot], slot: usize) -> Outcome<()> {
-        let Some(array) = &slots[slot] else { return Ok(()) };
-        let overlaps = |other: &Array<Any>| {
-            let [ours, theirs] = [array, other].map(|it| guest::memory(it).1);
-            ours.start.max(theirs.start) < ours.end.min(theirs.end)
+    fn separate(&self, slots: &mut [Slot<'_>], slot: usize) -> Outcome<()> {
+        let Some(array) = slots[slot].view() else { return Ok(()) };
+        let overlaps = |&other: &usize| {
+            let (ours, theirs) = (guest::span(&array), slots[other].view().map_or(0..0, |it| guest::span(&it)));
+            other != slot && self.arguments[other].is_output && ours.start.max(theirs.start) < ours.end.min(theirs.end)
         };
-        let mut outputs =
-            self.arguments.iter().zip(&*slots).enumerate().filter(|(other, it)| *other != slot && it.0.is_output);
-        let Some((_, (output, _))) = outputs.find(|(_, it)| it.1.as_ref().is_some_and(overlaps)) else { return Ok(()) };
+        let Some(output) = (0..slots.len()).find(overlaps).map(|other| self.arguments[other].name) else {
+            return Ok(());
+        };
         if self.arguments[slot].is_output {
-            return Err(Error::Invalid(format!("it may overlap '{}', and both are written", output.name)).into());
+            return Err(Error::Invalid(format!("it may overlap '{output}', and both are written")).into());
         }
-        slots[slot] = Some(array::packed(&self.home.stream, array)?);
+        slots[slot] = Slot::Copied(array::packed(&self.home.stream, array)?);
         Ok(())
     }
 
-    /// The first array that the function may have written.
+    /// The first array that the function may write.
     pub(crate) fn output(&self) -> Option<&Object<'py>> {
         self.arguments.iter().filter(|it| it.is_output).find_map(|it| it.object)
     }
 
     /// As an array of the first one's kind.
     pub(crate) fn deliver(&self, array: Array<Any>) -> Outcome<Object<'py>> {
-        let (py, Home { stream, framework, first, .. }) = (self.py, &*self.home);
-        let Some(gpu) = self.home.gpu else {
+        let (py, stream) = (self.py, &self.home.stream);
+        let Some(gpu) = self.gpu else {
             let array = if array.is_packed() { array } else { array::packed(stream, &array)? };
-            return framework.download(first.bind(py), array.view(), stream);
+            return self.framework.download(&self.first, array.view(), stream);
         };
-        let object = match self.whole(&array) {
+        let object = match memory::whole(py, &array) {
             Some(object) => object,
-            None => self.whole(&array::packed(stream, &array)?).expect("the framework has just made it"),
+            None => memory::whole(py, &array::packed(stream, &array)?).expect("the framework has just made it"),
         };
         if self.home.key != (Key::Own { gpu }) {
             return Ok(object);
@@ -246,48 +186,39 @@ impl<'a, 'py> Call<'a, 'py> {
         let order = PyCFunction::new_closure(py, None, None, move |arguments, _| {
             let (py, (handle,)) = (arguments.py(), arguments.extract()?);
             // SAFETY: the framework takes its arrays on streams that last as long as its device.
-            let theirs = unsafe { Key::borrowed(gpu, handle).stream(py, None) };
-            theirs.and_then(|theirs| order(&stream, &theirs)).map_err(|error| Failure::from(error).about(py, "DLPack"))
+            let theirs = unsafe { Key::borrowed(gpu, handle).open(py, None) };
+            theirs.and_then(|theirs| order(&stream, &theirs.stream)).map_err(|it| Failure::from(it).about(py, "DLPack"))
         })?;
-        Ok(framework.methods.bind(py).call_method1("deliver", (object, order))?)
+        Ok(self.framework.methods.bind(py).call_method1("deliver", (object, order))?)
     }
 
-    /// The framework's array of which `array` is all, as it was made.
-    fn whole(&self, array: &Array<Any>) -> Option<Object<'py>> {
-        let (keeper, span) = guest::memory(array);
-        let Keeper { array: object, place, .. } = keeper.downcast_ref()?;
-        let is_same = array.is_packed() && (array.is_empty() || span.start == place.address);
-        (is_same && (array.dtype(), array.shape()) == (place.dtype, &place.shape)).then(|| object.bind(self.py).clone())
-    }
-
-    fn end(self, name: &str, slots: &[Slot], outcome: Outcome<Object<'py>>) -> PyResult<Object<'py>> {
-        let given = || self.arguments.iter().zip(slots).filter_map(|(it, slot)| Some((it, it.object?, slot.as_ref()?)));
+    fn finish(&self, slots: &[Slot<'_>]) -> Outcome<()> {
         let (py, stream) = (self.py, &self.home.stream);
-        let finish = |results| {
-            for (_, object, array) in given().filter(|it| it.0.is_output) {
-                let framework = Framework::of(object)?;
-                match self.home.gpu {
-                    Some(_) => drop(framework.methods.bind(py).call_method1(intern!(py, "wrote"), (object,))?),
-                    None => object.set_item(py.Ellipsis(), framework.download(object, array.view(), stream)?)?,
-                }
+        let outputs = self.arguments.iter().zip(slots).filter(|(argument, _)| argument.is_output);
+        for (object, array) in outputs.filter_map(|(argument, slot)| argument.object.zip(slot.view())) {
+            let framework = Framework::of(object)?;
+            match self.gpu {
+                Some(_) => drop(framework.methods.bind(py).call_method1(pyo3::intern!(py, "wrote"), (object,))?),
+                None => object.set_item(py.Ellipsis(), framework.download(object, array, stream)?)?,
             }
-            if self.home.gpu.is_none() {
-                py.detach(|| stream.synchronize())?;
-            }
-            Ok(results)
-        };
-        outcome.and_then(finish).map_err(|failure| {
-            if matches!(failure, Failure::Library(Error::Fault(_))) {
-                self.home.key.forget();
-            }
-            let described = given().map(|(it, _, array)| {
-                format!("{}: {} of {}", it.name, Shape(array.shape()), guest::numpy_name(array.dtype()))
-            });
-            let refusal = lock(&self.home.refusal).take();
-            refusal.unwrap_or_else(|| {
-                failure.about(py, &format!("{name}({})", described.collect::<SmallVec<[_; 4]>>().join(", ")))
-            })
-        })
+        }
+        if self.gpu.is_none() {
+            py.detach(|| stream.synchronize())?;
+        }
+        Ok(())
+    }
+
+    /// The exception names the arrays, since the library's message has only their shapes.
+    fn explain(&self, name: &str, slots: &[Slot<'_>], failure: Failure) -> PyErr {
+        if matches!(failure, Failure::Library(Error::Fault(_))) {
+            self.home.key.forget();
+        }
+        let described = self.arguments.iter().zip(slots).filter_map(|(argument, slot)| {
+            let array = slot.view()?;
+            Some(format!("{}: {} of {}", argument.name, Shape(array.shape()), guest::numpy_name(array.dtype())))
+        });
+        let refusal = SOURCE.take().and_then(|source| source.refusal);
+        refusal.unwrap_or_else(|| failure.about(self.py, &format!("{name}({})", Vec::from_iter(described).join(", "))))
     }
 }
 
@@ -295,8 +226,8 @@ impl Drop for Call<'_, '_> {
     fn drop(&mut self) {
         for theirs in &self.others {
             // A stream that cannot be waited for has faulted, and runs nothing more.
-            let _ = order(&self.home.stream, theirs);
+            let _ = order(&self.home.stream, &theirs.stream);
         }
-        HOME.set(self.outer.take());
+        SOURCE.set(self.outer.take());
     }
 }

@@ -26,6 +26,12 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<dlpark::tensor::Error> for Failure {
+    fn from(error: dlpark::tensor::Error) -> Self {
+        Error::Invalid(error.to_string()).into()
+    }
+}
+
 impl Failure {
     pub fn of_type(why: String) -> Self {
         PyTypeError::new_err(why).into()

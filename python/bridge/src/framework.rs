@@ -1,25 +1,23 @@
 //! Asking a framework about its arrays, through `frameworks.py` and DLPack.
 
 use std::ffi::{CStr, CString};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDeviceType};
-use dlpark::python::consumer::exchange::ExchangeApi;
+use dlpark::ffi::{DLDataType, DLDataTypeCode};
 use dlpark::{AllocationDeleter, TensorRef};
 use pyo3::buffer::PyBuffer;
-use pyo3::exceptions::PyBufferError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
-use smallvec::SmallVec;
-use warpsmith::array::{Any, Array, ArrayView, MAX_AXES, guest};
+use warpsmith::array::{Any, Array, ArrayView, guest};
 use warpsmith::op::{DType, Kind};
 use warpsmith::{Error, Stream};
 
 use crate::failure::{Failure, Outcome};
 use crate::private::{Module, Object};
-use crate::streams::lock;
+use crate::quick::{self, Quick};
+use crate::streams::{Home, Key, lock};
 
 static HELPERS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
 
@@ -43,71 +41,73 @@ pub struct Framework {
     class: Py<PyType>,
     /// Its object from `frameworks.py`.
     pub methods: Py<PyAny>,
-    /// DLPack's table of C functions, which spares a call its capsules.
-    exchange: Option<ExchangeApi>,
-}
-
-// SAFETY: DLPack's table never changes, and lasts as long as the process.
-unsafe impl Send for Framework {}
-// SAFETY: as above.
-unsafe impl Sync for Framework {}
-
-/// Where an array's elements are, on a GPU.
-#[derive(PartialEq)]
-pub struct Place {
-    pub address: u64,
-    pub dtype: DType,
-    pub shape: SmallVec<[usize; MAX_AXES]>,
-    pub strides: SmallVec<[isize; MAX_AXES]>,
+    quick: Option<Quick>,
 }
 
 impl Framework {
     pub fn of(array: &Object<'_>) -> PyResult<&'static Self> {
         static KNOWN: Mutex<Vec<&Framework>> = Mutex::new(Vec::new());
-        if let Some(known) = lock(&KNOWN).iter().find(|known| known.class.as_ptr() == array.get_type_ptr().cast()) {
+        if let Some(known) = lock(&KNOWN).iter().find(|known| known.handles(array)) {
             return Ok(known);
         }
-        let methods = helpers(array.py()).call_method1("framework", (array,))?.unbind();
-        let exchange = ExchangeApi::from_object(array.as_borrowed())?;
-        let new = Box::leak(Box::new(Self { class: array.get_type().unbind(), methods, exchange }));
+        let methods = helpers(array.py()).call_method1("framework", (array,))?;
+        let new = Self { class: array.get_type().unbind(), quick: Quick::of(&methods), methods: methods.unbind() };
+        let new = Box::leak(Box::new(new));
         lock(&KNOWN).push(new);
         Ok(new)
     }
 
-    /// Checks that `array` may be used so. Gives its GPU, or `None` for the host, and the current stream if that came free.
-    pub fn locate(&self, array: &Object<'_>, is_output: bool) -> PyResult<(Option<u32>, Option<usize>)> {
+    pub fn handles(&self, array: &Object<'_>) -> bool {
+        self.class.as_ptr() == array.get_type_ptr().cast()
+    }
+
+    /// Checks that `array` may be used so, and gives its GPU, or `None` if it is on the host.
+    pub fn locate(&self, array: &Object<'_>, is_output: bool) -> PyResult<Option<u32>> {
+        let quick =
+            self.quick.as_ref().and_then(|it| it.describe(array, |it| (it.device().device_id, quick::is_plain(it))));
         let (py, methods) = (array.py(), self.methods.bind(array.py()));
-        methods.call_method1(intern!(py, "check"), (array, is_output))?;
-        let quick = self.exchange.as_ref().and_then(|exchange| {
-            exchange.with_tensor_view_no_sync(array.as_borrowed(), |tensor, stream| (tensor.device, stream.addr())).ok()
-        });
-        match quick.filter(|(device, _)| device.device_type == DLDeviceType::CUDA) {
-            Some((device, stream)) => Ok((Some(device.device_id.cast_unsigned()), Some(stream))),
-            None => Ok((methods.call_method1(intern!(py, "gpu"), (array,))?.extract()?, None)),
+        if is_output || quick.is_none_or(|(_, is_plain)| !is_plain) || quick::requires_gradient(array)? {
+            methods.call_method1(intern!(py, "check"), (array, is_output))?;
+        }
+        match quick {
+            Some((gpu, _)) => Ok(Some(gpu.cast_unsigned())),
+            None => methods.call_method1(intern!(py, "gpu"), (array,))?.extract(),
         }
     }
 
-    /// The handle of its current stream, and what keeps that alive.
-    pub fn stream(&self, py: Python<'_>, gpu: u32) -> PyResult<Option<(usize, Py<PyAny>)>> {
-        self.methods.bind(py).call_method1(intern!(py, "stream"), (gpu,))?.extract()
+    /// Its current stream, if it has such a thing.
+    pub fn current(&self, py: Python<'_>, gpu: u32) -> Outcome<Option<Arc<Home>>> {
+        let found = match self.quick.as_ref().and_then(|quick| quick.stream(py, gpu)) {
+            Some(handle) => Some((handle, None)),
+            None => self.methods.bind(py).call_method1("stream", (gpu,))?.extract()?,
+        };
+        // SAFETY: the keeper is the framework's own for that stream.
+        Ok(found.map(|(handle, keeper)| unsafe { Key::borrowed(gpu, handle).open(py, keeper) }).transpose()?)
     }
 
-    /// Of an array on a GPU. A framework with no current stream has `stream` wait until the array is ready.
-    pub fn place(&self, array: &Object<'_>, stream: &Stream) -> Outcome<(Place, Option<AllocationDeleter>)> {
-        let unreadable = |error| Failure::from(PyBufferError::new_err(format!("{error}")));
-        if let Some(exchange) = &self.exchange {
-            // SAFETY: the framework keeps the description readable during the closure.
-            let read = |tensor: &_, _| Place::of(unsafe { TensorRef::from_raw(tensor) }.map_err(unreadable)?);
-            return Ok((exchange.with_tensor_view_no_sync(array.as_borrowed(), read)??, None));
+    /// Shows `read` an array on a GPU, and gives DLPack's hold on it if there is one. A framework with no current stream has
+    /// `stream` wait until the array is ready.
+    pub fn describe<R>(
+        &self,
+        array: &Object<'_>,
+        stream: &Stream,
+        mut read: impl FnMut(&TensorRef<'_>) -> Outcome<R>,
+    ) -> Outcome<(R, Option<AllocationDeleter>)> {
+        if let Some(found) = self.quick.as_ref().and_then(|quick| quick.describe(array, &mut read)) {
+            return Ok((found?, None));
         }
         let capsule = self.methods.bind(array.py()).call_method1("capsule", (array, guest::handle(stream)))?;
         let tensor = dlpark::python::from_dlpack(capsule.as_borrowed(), None, None)?;
-        Ok((Place::of(tensor.validate().map_err(unreadable)?)?, Some(tensor.into_deleter())))
+        Ok((read(&tensor.validate()?)?, Some(tensor.into_deleter())))
     }
 
+    /// A row-major array on the GPU of `like`, which must be the current one.
     pub fn empty<'py>(&self, like: &Object<'py>, dtype: &str, shape: &[usize]) -> PyResult<Object<'py>> {
         let py = like.py();
-        self.methods.bind(py).call_method1(intern!(py, "empty"), (like, dtype, PyTuple::new(py, shape)?))
+        match &self.quick {
+            Some(quick) => quick.empty(py, dtype, shape),
+            None => self.methods.bind(py).call_method1(intern!(py, "empty"), (like, dtype, PyTuple::new(py, shape)?)),
+        }
     }
 
     /// A copy of an array on the host.
@@ -135,26 +135,23 @@ impl Framework {
     }
 }
 
-impl Place {
-    fn of(tensor: TensorRef<'_>) -> Outcome<Self> {
-        let DLDataType { code, bits, lanes } = tensor.dtype();
-        let is_it = |dtype: &DType| {
-            let own = match dtype.kind() {
-                _ if *dtype == DType::Bf16 => DLDataTypeCode::BFLOAT,
-                Kind::Bool => DLDataTypeCode::BOOL,
-                Kind::Signed => DLDataTypeCode::INT,
-                Kind::Unsigned => DLDataTypeCode::UINT,
-                _ => DLDataTypeCode::FLOAT,
-            };
-            (own, 8 * dtype.bytes(), 1) == (code, bits.into(), lanes)
+/// Of the element whose indices are all 0.
+pub fn address(tensor: &TensorRef<'_>) -> u64 {
+    (tensor.data_ptr().addr() as u64).wrapping_add(tensor.byte_offset())
+}
+
+pub fn dtype(tensor: &TensorRef<'_>) -> Outcome<DType> {
+    let DLDataType { code, bits, lanes } = tensor.dtype();
+    let is_it = |dtype: &DType| {
+        let own = match dtype.kind() {
+            _ if *dtype == DType::Bf16 => DLDataTypeCode::BFLOAT,
+            Kind::Bool => DLDataTypeCode::BOOL,
+            Kind::Signed => DLDataTypeCode::INT,
+            Kind::Unsigned => DLDataTypeCode::UINT,
+            _ => DLDataTypeCode::FLOAT,
         };
-        let unknown = || Failure::of_type("its elements are not booleans, integers, or floats of 16 to 64 bits".into());
-        let strides = tensor.strides_or_compact().map_err(|error| PyBufferError::new_err(error.to_string()))?;
-        Ok(Self {
-            address: (tensor.data_ptr().addr() as u64).wrapping_add(tensor.byte_offset()),
-            dtype: DType::all().find(is_it).ok_or_else(unknown)?,
-            shape: tensor.shape().iter().map(|&size| size as usize).collect(),
-            strides: strides.iter().map(|&stride| stride as isize).collect(),
-        })
-    }
+        (own, 8 * dtype.bytes(), 1) == (code, bits.into(), lanes)
+    };
+    let unknown = || Failure::of_type("its elements are not booleans, integers, or floats of 16 to 64 bits".into());
+    DType::all().find(is_it).ok_or_else(unknown)
 }

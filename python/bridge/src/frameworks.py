@@ -38,22 +38,25 @@ class NumPy:
     def wrote(self, array: Any) -> None:
         """Hears that an array on a GPU was written behind the framework's back."""
 
-    def deliver(self, array: Any, order: Callable[[int], None]) -> Any:
-        """For a framework with no current stream: `array`, such that its later work waits for ours."""
-        raise NotImplementedError
-
 
 class PyTorch(NumPy):
     def __init__(self, torch: Any) -> None:
         self.torch = torch
 
+    def quick(self) -> tuple[object, object, dict[str, Any]]:
+        """For quick.rs. The function is what torch.compile's own code allocates with, in half of torch.empty's time."""
+        torch = self.torch
+        return torch.Tensor.__dlpack_c_exchange_api__, torch._C._dynamo.guards._empty_strided_cuda, vars(torch)
+
     def check(self, array: Any, is_output: bool) -> None:
         if array.requires_grad and self.torch.is_grad_enabled():
             raise ValueError("it requires a gradient, which would be lost: detach it, or see torch_op")
-        if array.is_neg() or array.layout is not self.torch.strided:
-            raise TypeError("it is sparse, or negated lazily: call to_dense() or resolve_neg()")
+        if array.is_neg():
+            raise ValueError("it is negated lazily: call its resolve_neg()")
 
     def gpu(self, array: Any) -> int | None:
+        if array.layout is not self.torch.strided or array.is_nested:
+            raise TypeError("it is sparse or nested: make it dense")
         if not array.is_cuda and not array.is_cpu:
             raise ValueError(f"it is on {array.device}, which is neither the host nor an NVIDIA GPU")
         return array.get_device() if array.is_cuda else None
@@ -100,8 +103,7 @@ class CuPy(NumPy):
             return array.__dlpack__(stream=-1, max_version=(1, 0))
 
     def empty(self, like: Any, dtype: str, shape: Shape) -> Any:
-        with like.device:
-            return self.cupy.empty(shape, dtype)
+        return self.cupy.empty(shape, dtype)
 
 
 class Jax(NumPy):
@@ -140,6 +142,7 @@ class Jax(NumPy):
             return self.jax.numpy.empty(shape, dtype, device=like.device)
 
     def deliver(self, array: Any, order: Callable[[int], None]) -> Any:
+        """`array`, such that JAX's later work on it waits for ours."""
         with self.exact_types():
             return self.jax.dlpack.from_dlpack(Unfinished(array, order))
 

@@ -15,7 +15,8 @@
 mod call;
 mod failure;
 mod framework;
-mod keeper;
+mod memory;
+mod quick;
 mod streams;
 mod values;
 

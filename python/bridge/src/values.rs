@@ -10,7 +10,23 @@ use crate::failure::Outcome;
 use crate::private::Object;
 
 /// Where a call keeps an array argument while the function borrows it.
-pub type Slot = Option<Array<Any>>;
+pub enum Slot<'a> {
+    Missing,
+    Lent(ArrayViewMut<'a, Any>),
+    Copied(Array<Any>),
+}
+
+impl Slot<'_> {
+    pub(crate) fn view(&self) -> Option<ArrayView<'_, Any>> {
+        match self {
+            Self::Missing => None,
+            Self::Lent(view) => Some(view.view()),
+            Self::Copied(array) => Some(array.view()),
+        }
+    }
+}
+
+const MISSING: &str = "only an optional array may be missing";
 
 /// An array that a function takes.
 #[diagnostic::on_unimplemented(
@@ -23,15 +39,15 @@ pub trait Parameter<'a> {
     const IS_OUTPUT: bool;
 
     /// Borrows an array whose type has been checked.
-    fn lend(slot: &'a mut Slot) -> Self;
+    fn lend(slot: &'a mut Slot<'_>) -> Self;
 }
 
 impl<'a, T: Item> Parameter<'a> for ArrayView<'a, T> {
     type Item = T;
     const IS_OUTPUT: bool = false;
 
-    fn lend(slot: &'a mut Slot) -> Self {
-        guest::typed(slot.as_ref().expect("only an optional array may be missing").view())
+    fn lend(slot: &'a mut Slot<'_>) -> Self {
+        guest::typed(slot.view().expect(MISSING))
     }
 }
 
@@ -39,8 +55,12 @@ impl<'a, T: Item> Parameter<'a> for ArrayViewMut<'a, T> {
     type Item = T;
     const IS_OUTPUT: bool = true;
 
-    fn lend(slot: &'a mut Slot) -> Self {
-        guest::typed(slot.as_mut().expect("only an optional array may be missing").view_mut())
+    fn lend(slot: &'a mut Slot<'_>) -> Self {
+        guest::typed(match slot {
+            Slot::Missing => panic!("{MISSING}"),
+            Slot::Lent(view) => view.view_mut(),
+            Slot::Copied(array) => array.view_mut(),
+        })
     }
 }
 
@@ -48,8 +68,8 @@ impl<'a, P: Parameter<'a>> Parameter<'a> for Option<P> {
     type Item = P::Item;
     const IS_OUTPUT: bool = P::IS_OUTPUT;
 
-    fn lend(slot: &'a mut Slot) -> Self {
-        slot.is_some().then(|| P::lend(slot))
+    fn lend(slot: &'a mut Slot<'_>) -> Self {
+        slot.view().is_some().then(|| P::lend(slot))
     }
 }
 

@@ -4,6 +4,7 @@ use super::assert_mentions;
 use std::cell::RefCell;
 use std::ptr::null_mut;
 use warpsmith::array::{self, guest};
+use warpsmith::op::DType;
 use warpsmith::{Buffer, Device, Result, Stream};
 use warpsmith_driver::api;
 
@@ -49,6 +50,19 @@ fn the_frameworks_stream_follows_whatever_else_used_its_memory() {
     other.fill_bytes(&mut lent, 7).unwrap();
     drop(lent);
     assert_eq!(stream.download(heap.slice(BLOCK..BLOCK + 2).unwrap()).unwrap(), [7, 7]);
+}
+
+#[test]
+fn a_lent_array_stays_on_its_stream() {
+    let (theirs, heap, stream) = visit();
+    // SAFETY: the heap outlives it, and it is only read.
+    let x =
+        unsafe { guest::view(&stream, theirs.lend_address(&heap).unwrap(), DType::F32, (&[4], &[0]), false) }.unwrap();
+    assert_mentions(
+        array::packed(&stream.device().stream().unwrap(), x.view()),
+        "only on the stream that came with it",
+    );
+    assert_mentions(stream.capture(|stream| array::packed(stream, x.view()).map(drop)), "or for a capture");
 }
 
 #[test]
