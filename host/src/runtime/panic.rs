@@ -4,26 +4,15 @@
 //! panic writes its report to page-locked host memory, at the address that a static of its module holds. The
 //! simulator needs none of this, as its own faults say as much.
 
+mod record;
+
 use super::raw;
-use bytemuck::{Pod, Zeroable};
 use cust::error::CudaResult;
 use cust::memory::{CopyDestination, DevicePointer, DeviceSlice, LockedBuffer};
+use record::{Record, WRITTEN};
 use std::ffi::CStr;
 
 const POINTER: &CStr = c"__warpsmith_panic_record";
-const WRITTEN: u32 = 2;
-
-/// What the panic handler in `toolchain/build/src/port/support.rs` writes.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-struct Record {
-    state: u32,
-    line: u32,
-    block: [u32; 3],
-    thread: [u32; 3],
-    file: [u8; 240],
-    message: [u8; 240],
-}
 
 /// A context's record. It must be made and dropped while that context is current.
 #[derive(Debug)]
@@ -47,19 +36,20 @@ impl PanicRecord {
 
     /// Has the kernels of `module`, which was just loaded from `ptx`, report here if they can panic.
     pub(super) fn connect(&self, module: &cust::module::Module, ptx: &str) -> CudaResult<()> {
-        if !ptx.contains(&format!(".visible .global .align 8 .b8 {}[8]", POINTER.to_string_lossy())) {
+        if !ptx.contains(&format!(".visible .global .align 8 .b8 {}[", POINTER.to_string_lossy())) {
             return Ok(());
         }
         let (pointer, _) = raw::global(module, POINTER)?;
-        // SAFETY: the static is eight bytes, and no kernel of the module has run yet.
+        // SAFETY: the static begins with the pointer, and no kernel of the module has run yet.
         unsafe { DeviceSlice::from_raw_parts_mut(DevicePointer::<u64>::from_raw(pointer), 1) }
             .copy_from(&self.address[..])
     }
 
     /// The panic, if there was one. Call it only after a fault, when no thread is still writing.
     pub(super) fn report(&self) -> Option<String> {
+        // SAFETY: the buffer is a record's size, and any bytes are one.
         let Record { state, line, block: [bx, by, bz], thread: [x, y, z], file, message } =
-            bytemuck::pod_read_unaligned(&self.record);
+            unsafe { self.record.as_ptr().cast::<Record>().read_unaligned() };
         let (file, message) = (text(&file), text(&message));
         (state == WRITTEN)
             .then(|| format!("panic at {file}:{line}, in block ({bx}, {by}, {bz}), thread ({x}, {y}, {z}): {message}"))

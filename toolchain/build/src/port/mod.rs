@@ -44,10 +44,11 @@ const PORTS: &[Port] = &[
         fixes: fixes::CUDA_STD,
         files: &[
             ("support.rs", include_str!("support.rs")),
+            ("record.rs", include_str!("record.rs")),
             ("macros.rs", include_str!("macros.rs")),
             ("maths.rs", include_str!("maths.rs")),
         ],
-        modules: "mod maths; mod support;",
+        modules: "mod maths; mod record; mod support;",
         is_optional: false,
     },
     Port {

@@ -6,6 +6,7 @@ use core::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
+use crate::record::{Record, Text, WRITTEN};
 use crate::{cfg::ComputeCapability, io::__assertfail, mem, thread};
 
 unsafe extern "C" {
@@ -49,27 +50,20 @@ pub unsafe fn release(pointer: *mut u8, layout: Layout) {
     }
 }
 
-/// The first panic of a launch. It lies in the host's memory, as nothing on the GPU can be read after a trap.
-/// `warpsmith`'s runtime reads this layout.
-#[repr(C)]
-struct Record {
-    state: AtomicU32,
-    line: u32,
-    block: [u32; 3],
-    thread: [u32; 3],
-    file: Text,
-    message: Text,
-}
-
-type Text = [u8; 240];
-
 const EMPTY: u32 = 0;
 const CLAIMED: u32 = 1;
-const WRITTEN: u32 = 2;
 
-/// Each module has its own, which stays null unless the host sets it.
+#[repr(C)]
+struct Link {
+    /// Null unless the host sets it.
+    record: *mut Record,
+    /// Says who writes the record. It is in the GPU's memory, since most buses have no atomics on the host's.
+    state: AtomicU32,
+}
+
+/// Each module has its own.
 #[unsafe(no_mangle)]
-static mut __warpsmith_panic_record: *mut Record = core::ptr::null_mut();
+static mut __warpsmith_panic_record: Link = Link { record: core::ptr::null_mut(), state: AtomicU32::new(EMPTY) };
 
 /// A formatted message is left out, as it would give a stack frame to every kernel with a bounds check.
 #[inline(always)]
@@ -99,18 +93,20 @@ pub unsafe fn fail(message: *const u8, file: *const u8, line: u32) -> ! {
 unsafe fn record(message: *const u8, file: *const u8, line: u32) {
     // SAFETY: the host sets the pointer to a record before any launch, and one thread alone claims the record.
     unsafe {
-        let record = __warpsmith_panic_record;
+        let Link { record, ref state } = *&raw const __warpsmith_panic_record;
         if record.is_null() {
             return;
         }
-        let state = &(*record).state;
         if state.compare_exchange(EMPTY, CLAIMED, Ordering::Relaxed, Ordering::Relaxed).is_ok() {
             (*record).line = line;
             (*record).block = thread::block_idx().into_array();
             (*record).thread = thread::thread_idx().into_array();
             copy(file, &mut (*record).file);
             copy(message, &mut (*record).message);
-            state.store(WRITTEN, Ordering::Release);
+            thread::system_fence();
+            (&raw mut (*record).state).write_volatile(WRITTEN);
+            thread::system_fence();
+            state.store(WRITTEN, Ordering::Relaxed);
         }
         // Any thread's trap would stop the one that is writing.
         while state.load(Ordering::Relaxed) != WRITTEN {}

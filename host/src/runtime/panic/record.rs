@@ -1,0 +1,1 @@
+../../../../toolchain/build/src/port/record.rs
