@@ -55,6 +55,7 @@ impl From<warpsmith::Error> for Error {
         use warpsmith::Error::{Invalid, NoDevice, Unsupported};
         match error {
             NoDevice(_) | Invalid(_) | Unsupported(_) => Self::input(error),
+            warpsmith::Error::Driver(driver) if driver.name == "CUDA_ERROR_OUT_OF_MEMORY" => Self::input(driver),
             _ => Self::failure(error),
         }
     }

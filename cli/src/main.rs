@@ -5,6 +5,7 @@ mod console;
 mod error;
 mod files;
 mod globals;
+mod memory;
 
 use std::process::ExitCode;
 

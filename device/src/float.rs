@@ -14,7 +14,7 @@ macro_rules! functions {
         /// `std` has unstable methods called `erf`, `erfc`, `gamma` and `ln_gamma`. So where `x` is known to be an `f32`
         /// or an `f64`, the host's compiler warns of `x.erf()` unless `unstable_name_collisions` is allowed. It never
         /// warns of `Float::erf(x)`.
-        pub trait Float: Copy + PartialOrd {
+        pub trait Float: crate::Number {
             $(#[doc = $about] #[must_use] fn $name(self $(, $y: Self)*) -> Self;)*
             /// xⁿ.
             #[must_use]

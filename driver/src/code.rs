@@ -82,7 +82,7 @@ impl Code {
 
     /// Whether a context that returns this code returns it from every later call.
     pub(crate) fn is_sticky(self) -> bool {
-        matches!(self.0, 214 | 700 | 702 | 710 | 714..=719)
+        is_fatal(self.0)
     }
 
     /// The code as cust's closed enum from CUDA 11.4, in which any other number is undefined behaviour.
@@ -109,4 +109,10 @@ impl Code {
             _ => CUresult::CUDA_ERROR_UNKNOWN,
         }
     }
+}
+
+/// Whether NVIDIA documents the code as leaving the process in an inconsistent state, so that CUDA is lost to it.
+#[doc(hidden)]
+pub fn is_fatal(code: u32) -> bool {
+    matches!(code, 214 | 226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911)
 }

@@ -26,4 +26,6 @@ mod libcuda;
 pub mod simulated;
 
 pub use availability::{Availability, availability};
+#[doc(hidden)]
+pub use code::is_fatal;
 pub use failure::{Failure, take_failure};

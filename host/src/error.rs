@@ -55,8 +55,7 @@ impl From<warpsmith_driver::Failure> for Error {
     fn from(failure: warpsmith_driver::Failure) -> Self {
         let warpsmith_driver::Failure { call, code, name, description, detail, .. } = failure;
         let error = Box::new(DriverError { call, code, name, description, log: detail });
-        // The codes that NVIDIA documents as leaving the process in an inconsistent state.
-        if matches!(code, 214 | 700 | 702 | 710 | 714..=719) { Self::Fault(error) } else { Self::Driver(error) }
+        if warpsmith_driver::is_fatal(code) { Self::Fault(error) } else { Self::Driver(error) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Devices, memory, streams and launches: a safe layer over cust.
 
 mod arguments;
+mod border;
 mod buffer;
 mod context;
 mod device;
@@ -60,6 +61,8 @@ pub use tensor_map::TensorMap;
 pub(crate) use tensor_map::encode as encode_tensor_map;
 pub use texture::{Address, Filter, Sampling, Texel, Texture};
 pub(crate) use upgrade::has_sm_90;
+#[cfg(any(feature = "matmul", feature = "attention"))]
+pub(crate) use upgrade::loadable;
 pub(crate) use view::within;
 pub use view::{View, ViewMut};
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rustc_codegen_nvvm::install::{self, Choice, Rust};
 use serde::Serialize;
-use warpsmith::{Capability, Device};
+use warpsmith::{Capability, Device, array};
 use warpsmith_driver::Availability;
 
 use crate::console;
@@ -38,6 +38,9 @@ const GET_DRIVER: &str =
 const SHOW_GPU: &str = "Check that `nvidia-smi` lists a GPU and that CUDA_VISIBLE_DEVICES does not hide it. A container \
                         needs `--gpus all`.";
 const MEND_DRIVER: &str = "See what `nvidia-smi` says. After an update of the driver, restart the machine.";
+/// The first that takes PTX 7.8.
+const LEAST_DRIVER: u32 = 11_080;
+const NEWER_DRIVER: &str = "Install a driver of R520 (CUDA 11.8) or later.";
 const NEWER_GPU: &str = "Use a GPU of compute capability 7.5 or later (Turing, 2018), or `--device sim`.";
 const GET_RUST: &str = "Only building kernels needs it, beside whichever Rust builds the host: `rustup toolchain install \
                         1.95.0 --profile minimal --component rust-src`. A build tries that by itself, and then \
@@ -114,10 +117,24 @@ fn gpu((number, opened): (usize, warpsmith::Result<Device>)) -> Check {
     let name = format!("GPU {number}");
     let describe = |gpu: &Device| format!("{}, {}", gpu.properties().name, gpu.capability());
     match opened {
-        Ok(gpu) if gpu.capability() >= Capability::SM_75 => Check::ok(name, describe(&gpu)),
-        Ok(gpu) => Check::failing(name, describe(&gpu), NEWER_GPU),
+        Ok(gpu) if gpu.capability() < Capability::SM_75 => Check::failing(name, describe(&gpu), NEWER_GPU),
+        Ok(gpu) if gpu.properties().driver_version < LEAST_DRIVER => Check::failing(name, describe(&gpu), NEWER_DRIVER),
+        Ok(gpu) => match try_kernels(&gpu) {
+            Ok(()) => Check::ok(name, describe(&gpu) + "; kernels load and run"),
+            Err(error) => Check::failing(name, format!("{}: {error}", describe(&gpu)), MEND_DRIVER),
+        },
         Err(error) => Check::failing(name, error, MEND_DRIVER),
     }
+}
+
+/// A product in bf16 takes the newest PTX that the device is given.
+fn try_kernels(device: &Device) -> Result<()> {
+    const SIDE: usize = 256;
+    let stream = &device.stream()?;
+    let ones = stream.array_from(&[half::bf16::ONE; SIDE * SIDE], &[SIDE, SIDE])?;
+    let product = array::cast::<f32, _>(stream, &array::matmul(stream, &ones, &ones)?)?;
+    let is_right = array::sum(stream, &product, ..)?.to_vec(stream)? == [SIDE.pow(3) as f32];
+    is_right.then_some(()).ok_or_else(|| Error::failure("a product of ones came out wrong"))
 }
 
 fn tools() -> [Check; 4] {
@@ -140,4 +157,15 @@ fn tools() -> [Check; 4] {
         fetchable("libdevice", install::find_libdevice(), GET_LIBDEVICE),
         Check::file("ptxas", install::find_ptxas(), GET_PTXAS),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_is_ok_only_if_its_kernels_run() {
+        let check = gpu((0, Device::simulated()));
+        assert!(check.status == Status::Ok && check.detail.ends_with("kernels load and run"), "{}", check.detail);
+    }
 }

@@ -101,7 +101,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
     let name = package_name(&folder.file_name().unwrap_or_default().to_string_lossy());
     let is_no_module = NO_MODULES.split(' ').any(|word| word == name) || name.starts_with('_') || name.ends_with('_');
     let name = if args.python && is_no_module {
-        format!("my-{}", name.replace('_', "-")).trim_end_matches('-').into()
+        format!("my-{}", name.trim_matches('_')).trim_end_matches('-').into()
     } else {
         name
     };

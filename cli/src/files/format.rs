@@ -33,6 +33,8 @@ impl Format {
 pub struct ArrayOutput {
     file: OutputFile,
     format: Format,
+    /// The ICC profile to save with a picture.
+    pub profile: Option<Vec<u8>>,
 }
 
 impl ArrayOutput {
@@ -40,7 +42,7 @@ impl ArrayOutput {
         let format = Format::from_extension(path).ok_or_else(|| {
             Error::writing(path, "its extension must pick a format: .npy, .csv, .tsv, .txt, .dat, .png or .jpg")
         })?;
-        Ok(Self { file: OutputFile::new(path)?, format })
+        Ok(Self { file: OutputFile::new(path)?, format, profile: None })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,7 +64,9 @@ impl ArrayOutput {
         self.file.write(|out| match self.format {
             Format::Npy => npy::write(out, array),
             Format::Text { delimiter } => text::write(out, array, delimiter),
-            Format::Picture(format) => Picture::from_array(array).encode(out, format),
+            Format::Picture(format) => {
+                Picture::from_array(array).with_profile(self.profile.clone()).encode(out, format)
+            }
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Opens an input by what it holds, whatever its name.
 
 use std::fmt::{self, Display};
-use std::io::{self, BufRead, Cursor, Read};
+use std::io::{self, BufRead, Cursor};
 use std::path::{Path, PathBuf};
 
 use super::format::Format;
@@ -11,7 +11,7 @@ use crate::console;
 use crate::error::{Error, Result};
 
 /// The most elements in a piece of a file, for an op that can go piece by piece. It bounds the memory used.
-const CHUNK: usize = 1 << 23;
+const CHUNK: usize = 1 << 19;
 
 /// The flags of a command that reads arrays.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -61,7 +61,10 @@ impl InputOptions {
             let mut source = source?;
             let array = match source.format(path)? {
                 Format::Npy => return ArrayReader::stream(path, source).map(Matrix::Dense),
-                Format::Picture(format) => Picture::decode(&source.into_bytes()?, format)?.into_samples(),
+                Format::Picture(format) => {
+                    let (samples, profile) = Picture::decode(&source.into_bytes()?, format)?.into_parts();
+                    return Ok(Matrix::Dense(ArrayReader { profile, ..ArrayReader::in_memory(path, samples) }));
+                }
                 Format::Text { .. } if market::is_market(source.bytes.fill_buf()?) => {
                     return market::parse(&source.into_bytes()?).map(Matrix::Sparse).map_err(io::Error::other);
                 }
@@ -91,22 +94,33 @@ pub enum Matrix {
 pub struct ArrayReader {
     path: PathBuf,
     header: npy::Header,
-    values: Box<dyn Read>,
+    values: Values,
     unread: usize,
     /// The type in which values are handed out.
     dtype: DType,
+    /// A picture's ICC profile.
+    pub profile: Option<Vec<u8>>,
+}
+
+enum Values {
+    File(Box<dyn BufRead>),
+    Memory(Cursor<Array>),
 }
 
 impl ArrayReader {
     fn stream(path: &Path, mut source: Source) -> io::Result<Self> {
         let header = npy::Header::read(&mut source.bytes, source.length)?;
-        Ok(Self { path: path.to_owned(), unread: header.len(), dtype: header.dtype, header, values: source.bytes })
+        source.check_array((header.len() * header.dtype.bytes()) as u64)?;
+        Ok(Self::of(path, header, Values::File(source.bytes)))
     }
 
     /// An array that came from `path`.
     pub fn in_memory(path: &Path, array: Array) -> Self {
-        let (header, unread) = (npy::Header::of(&array), array.len());
-        Self { path: path.to_owned(), dtype: header.dtype, header, values: Box::new(Cursor::new(array)), unread }
+        Self::of(path, npy::Header::of(&array), Values::Memory(Cursor::new(array)))
+    }
+
+    fn of(path: &Path, header: npy::Header, values: Values) -> Self {
+        Self { path: path.to_owned(), unread: header.len(), dtype: header.dtype, header, values, profile: None }
     }
 
     /// Hands the values out as `dtype`. Fractions are dropped or rounded, but a value out of its range is an error.
@@ -151,12 +165,34 @@ impl ArrayReader {
     }
 
     pub fn read_all(mut self) -> Result<Array> {
-        Ok(self.take(self.len())?.reshaped(&self.header.shape, self.header.order))
+        let values = match &mut self.values {
+            Values::Memory(array) => {
+                let whole = std::mem::replace(array.get_mut(), Array::zeros(self.dtype, &[0]));
+                self.convert(Ok(whole))
+            }
+            Values::File(_) => self.take(self.len()),
+        };
+        Ok(values?.reshaped(&self.header.shape, self.header.order))
     }
 
     fn take(&mut self, count: usize) -> Result<Array> {
         self.unread -= count;
-        let values = self.header.read_values(&mut self.values, count);
+        let values = match &mut self.values {
+            Values::Memory(array) => self.header.read_values(array, count),
+            // Only at its end does gzip compare its checksum, or a pipe show its length.
+            Values::File(file) => self.header.read_values(file, count).and_then(|values| {
+                let has_more = self.unread == 0 && !file.fill_buf()?.is_empty();
+                if has_more {
+                    Err(io::Error::other("more follows its values: it is damaged, or holds several arrays"))
+                } else {
+                    Ok(values)
+                }
+            }),
+        };
+        self.convert(values)
+    }
+
+    fn convert(&self, values: io::Result<Array>) -> Result<Array> {
         values.map_err(|cause| Error::reading(&self.path, cause))?.try_cast(self.dtype).map_err(|misfit| {
             let (path, value) = (self.path.display(), text::spelt(misfit, self.header.dtype));
             Error::input(format!("{path} holds {value}, which {} cannot; choose another --dtype", self.dtype))

@@ -45,13 +45,19 @@ fn install_handlers() {
     }
 }
 
-extern "C" fn remove_and_die(signal: c_int) {
+/// For a signal's handler that ends the process.
+pub fn remove_unfinished() {
     let path = UNFINISHED.load(Ordering::SeqCst);
-    // SAFETY: `path` is null or a C string that is never freed, and all three calls are async-signal-safe.
+    if !path.is_null() {
+        // SAFETY: it is a C string that is never freed, and the call is async-signal-safe.
+        unsafe { libc::unlink(path) };
+    }
+}
+
+extern "C" fn remove_and_die(signal: c_int) {
+    remove_unfinished();
+    // SAFETY: both calls are async-signal-safe.
     unsafe {
-        if !path.is_null() {
-            libc::unlink(path);
-        }
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }

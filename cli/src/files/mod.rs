@@ -1,5 +1,6 @@
 //! Users' files: arrays in `.npy` or delimited text, pictures in PNG or JPEG, and outputs that are all or nothing.
 
+mod archive;
 mod array;
 mod format;
 mod input;
@@ -17,6 +18,7 @@ mod text;
 pub use array::Array;
 pub use format::{ArrayOutput, PictureOutput};
 pub use input::{ArrayReader, InputOptions, Matrix};
+pub use interrupt::remove_unfinished;
 pub use market::Entries;
 pub use output::OutputFile;
 pub use picture::Picture;

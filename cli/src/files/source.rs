@@ -1,4 +1,4 @@
-//! The bytes of a file, of a pipe, or of what gzip has packed.
+//! The bytes of a file, of a pipe, or of what gzip or `numpy.savez` has packed.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use image::ImageFormat;
 
 use super::format::Format;
-use super::{npy, text};
+use super::{archive, npy, text};
 use crate::units;
 
-/// Text and pictures are parsed from memory, so their files have a limit. A `.npy` has none.
+/// Text, pictures and archives are read from memory, so their files have a limit. A `.npy` has it only if it is packed.
 const MAX_PARSED_BYTES: u64 = 2 << 30;
 
 /// What a compressed text or picture may expand to.
@@ -40,6 +40,11 @@ impl Source {
             return expanded
                 .map_err(|cause| io::Error::other(format!("its gzip data is truncated or damaged ({cause})")));
         }
+        if source.bytes.fill_buf()?.starts_with(b"PK\x03\x04") {
+            let array = archive::only_array(&source.into_bytes()?, MAX_PARSED_BYTES)?;
+            let length = Some(array.len() as u64);
+            return Self::of(Cursor::new(array), length, MAX_PARSED_BYTES);
+        }
         Ok(source)
     }
 
@@ -55,7 +60,6 @@ impl Source {
             _ if start.starts_with(npy::MAGIC) => return Ok(Format::Npy),
             ([0x89, b'P', b'N', b'G', ..], _) => return Ok(Format::Picture(ImageFormat::Png)),
             ([0xff, 0xd8, 0xff, ..], _) => return Ok(Format::Picture(ImageFormat::Jpeg)),
-            ([b'P', b'K', 3, 4, ..], _) => "it is a zip archive, such as .npz or .xlsx; save one array as .npy or .csv",
             ([], Some(Format::Npy | Format::Picture(_))) => "the file is empty",
             (_, Some(Format::Npy)) => "it does not start as a .npy file does; write it with numpy.save",
             (_, Some(Format::Picture(_))) => "it is not a PNG or JPEG picture, whatever its name",
@@ -65,11 +69,20 @@ impl Source {
         Err(io::Error::other(refusal))
     }
 
+    /// Refuses so many bytes of a `.npy` if they come out of gzip.
+    pub fn check_array(&self, bytes: u64) -> io::Result<()> {
+        if self.limit == MAX_EXPANDED_BYTES && bytes > MAX_PARSED_BYTES {
+            let [bytes, limit] = [bytes, MAX_PARSED_BYTES].map(units::bytes);
+            return Err(io::Error::other(format!("it expands to {bytes}, and the limit is {limit}; unzip it first")));
+        }
+        Ok(())
+    }
+
     pub fn into_bytes(self) -> io::Result<Vec<u8>> {
         let too_long = || {
             let [plain, expanded] = [MAX_PARSED_BYTES, MAX_EXPANDED_BYTES].map(units::bytes);
             io::Error::other(format!(
-                "text and picture files are limited to {plain}, or {expanded} out of gzip; save it as .npy"
+                "text, picture and .npz files are limited to {plain}, or {expanded} out of gzip; save it as .npy"
             ))
         };
         if self.length.is_some_and(|length| length > self.limit) {

@@ -8,6 +8,7 @@ mod extremes;
 mod init;
 mod launch;
 mod lesson;
+mod limits;
 mod meshes;
 mod nbody;
 mod new;

@@ -146,3 +146,17 @@ fn a_new_project_of_a_single_crate_runs_and_points_into_its_own_file() {
         assert!(succeeds(project, "run --features whole").contains(result));
     }
 }
+
+#[test]
+fn a_python_projects_module_can_be_imported_whatever_the_folders_name() {
+    let sandbox = Sandbox::new();
+    for (folder, module) in [("Fast.Sum", "fast_sum"), ("lambda", "my_lambda"), ("numpy", "my_numpy"), ("_x_", "my_x")]
+    {
+        sandbox.stdout(&format!("new {folder} --python"));
+        let test = String::from_utf8(sandbox.read(&format!("{folder}/tests/test_kernels.py"))).unwrap();
+        assert!(
+            test.contains(&format!("import {module}\n"))
+                && manifest(&sandbox, folder).contains(&format!("\"{module}\""))
+        );
+    }
+}

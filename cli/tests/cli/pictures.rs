@@ -90,3 +90,17 @@ fn bad_input_is_refused_with_the_cause_and_nothing_is_written() {
     }
     assert_eq!(sandbox.names(), before);
 }
+
+#[test]
+fn a_colour_profile_goes_with_the_picture() {
+    use image::{ImageDecoder, ImageEncoder};
+    let (sandbox, mut file) = (Sandbox::new(), Vec::new());
+    let profile = [&[0; 16][..], b"RGB ", &[7; 200]].concat();
+    let mut encoder = image::codecs::jpeg::JpegEncoder::new(&mut file);
+    encoder.set_icc_profile(profile.clone()).unwrap();
+    encoder.write_image(&[90; 48], 4, 4, image::ExtendedColorType::Rgb8).unwrap();
+    sandbox.write("phone.jpg", file).stdout("run resize phone.jpg --size 2x2 -o small.png");
+    sandbox.stdout("run rotate small.png --degrees 10 -o turned.jpg");
+    let mut decoder = image::ImageReader::open(sandbox.path("turned.jpg")).unwrap().into_decoder().unwrap();
+    assert_eq!(decoder.icc_profile().unwrap(), Some(profile));
+}

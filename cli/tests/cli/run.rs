@@ -145,7 +145,7 @@ fn an_inner_size_of_zero_gives_zeros_unless_they_would_not_fit() {
 
 #[test]
 fn a_file_longer_than_one_piece_is_reduced_as_a_whole() {
-    const PIECE: usize = 1 << 23;
+    const PIECE: usize = 1 << 19;
     let mut values = vec![0i32; PIECE + 3];
     (values[7], values[PIECE + 1], values[PIECE + 2]) = (4, 9, 9);
     let sandbox = Sandbox::new();
@@ -227,6 +227,16 @@ fn a_histogram_has_a_bin_for_each_byte_or_else_numpys_bins() {
     assert_eq!(sandbox.json("run histogram a.txt")["value"], json!([1, 0, 0, 1, 0, 0, 0, 0, 0, 2]));
     assert_eq!(sandbox.stdout("run histogram nan.txt --bins 2 --range -1,1"), "1\n2\n");
     sandbox.refuses("run histogram nan.txt", "need --range");
+    // NumPy's edges are of the values' own type, and hundredths lie on them.
+    sandbox.write("hundredths.txt", String::from_iter((0..=100).map(|k| format!("{}\n", f64::from(k) / 100.0))));
+    assert_eq!(
+        sandbox.json("run histogram hundredths.txt --dtype f16")["value"],
+        json!([10, 10, 10, 10, 10, 10, 10, 10, 10, 11])
+    );
+    assert_eq!(
+        sandbox.json("run histogram hundredths.txt --dtype f32")["value"],
+        json!([10, 10, 10, 10, 10, 10, 10, 10, 11, 10])
+    );
 }
 
 #[test]

@@ -71,6 +71,7 @@ pub enum Split {}
 
 /// A [`Split`] whose parts are `f16`, which the tensor cores multiply twice as fast. A line holds 32 numbers, and they
 /// must have been scaled into the range of `f16`.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum HalfSplit {}
 
@@ -79,6 +80,7 @@ pub enum HalfSplit {}
 pub enum F64 {}
 
 /// `f32` in memory, multiplied and summed as `f64`. A [`Panel`](super::Panel) widens it; a tile cannot.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub enum Widened {}
 

@@ -98,10 +98,9 @@ fn each_generation_reports_its_own_limits() {
 }
 
 #[test]
-fn the_limits_are_those_of_a_gpu_of_the_same_generation() {
-    if !matches!(availability(), Availability::Gpus(_)) {
-        return skip("this machine has no GPU");
-    }
+#[ignore = "it needs a GPU"]
+fn the_limits_are_the_same_on_a_gpu_of_that_generation() {
+    assert!(matches!(availability(), Availability::Gpus(_)), "this test needs a GPU");
     let gpu = any_device();
     let compute_capability = (attribute(gpu.device, 75) as u32, attribute(gpu.device, 76) as u32);
     let twin = simulator_with(simulated::Options { compute_capability, ..Default::default() });

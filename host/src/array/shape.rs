@@ -87,6 +87,7 @@ impl Shape<'_> {
     }
 
     /// Checks that it has rows, and that each of `vectors` has an element for each of their columns.
+    #[doc(hidden)]
     pub fn rows_take<'v>(self, vectors: impl IntoIterator<Item = Shape<'v>>) -> Result<()> {
         let row = Shape(&self.0[self.axis(-1)?..]);
         let misfit = vectors.into_iter().find(|vector| vector.0 != row.0);
@@ -94,6 +95,7 @@ impl Shape<'_> {
     }
 
     /// Checks that queries of this shape can attend to such `keys` and `values`.
+    #[doc(hidden)]
     pub fn attends_to(self, keys: Self, values: Self) -> Result<()> {
         let (&[batch, heads, queries, size], &[key_batch, key_heads, len, key_size]) = (self.0, keys.0) else {
             return Err(Error::Invalid("each must be batch × heads × length × head size".into()));

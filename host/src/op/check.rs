@@ -2,6 +2,7 @@
 
 use super::{Op, Problem, Variant};
 use crate::{Config, Error, Result, Stream};
+use std::collections::BTreeMap;
 
 /// How much of an op's launch space a check covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,14 +74,18 @@ impl Op {
     /// A quick [`check`](Self::check) for a test.
     ///
     /// # Panics
-    /// At a fault or a wrong result, or if nothing could run.
+    /// At a fault or a wrong result, or if some variant could not run at all in some type.
     #[track_caller]
     pub fn assert_correct(&self, stream: &Stream) {
-        let (mut passed, mut wrong) = (0, Vec::new());
-        let finished = self.check(stream, Depth::Quick, |Checked { problem, config, outcome }| match outcome {
-            Outcome::Passed(_) => passed += 1,
-            Outcome::Wrong(mismatch) => wrong.push(format!("{problem} ({config}): {mismatch}")),
-            Outcome::Skipped(_) => {}
+        // For each type and variant: why it was skipped, unless it has passed.
+        let (mut unchecked, mut wrong) = (BTreeMap::new(), Vec::new());
+        let finished = self.check(stream, Depth::Quick, |Checked { problem, config, outcome }| {
+            let kind = format!("{} as `{}`", problem.dtype, config.variant);
+            match outcome {
+                Outcome::Passed(_) => drop(unchecked.insert(kind, None)),
+                Outcome::Wrong(mismatch) => wrong.push(format!("{problem} ({config}): {mismatch}")),
+                Outcome::Skipped(reason) => _ = unchecked.entry(kind).or_insert(Some(reason)),
+            }
         });
         if let Err(error) = finished {
             panic!("{} failed: {error}", self.name);
@@ -92,7 +97,10 @@ impl Op {
             wrong.len(),
             wrong[..wrong.len().min(8)].join("\n")
         );
-        assert!(passed > 0, "every run of {} was skipped", self.name);
+        assert!(!unchecked.is_empty(), "{} has nothing to run", self.name);
+        if let Some((kind, Some(reason))) = unchecked.iter().find(|(_, reason)| reason.is_some()) {
+            panic!("every run of {} was skipped for {kind}: {reason}", self.name);
+        }
     }
 
     fn check_problem(

@@ -40,6 +40,7 @@ impl Value {
     }
 
     /// Whether `converted` is this value, give or take rounding: it has neither wrapped nor overflowed.
+    #[doc(hidden)]
     pub fn survives_as(self, converted: Self) -> bool {
         match converted {
             Self::Int(converted) => !self.to_f64().is_nan() && self.to_i128() == converted,

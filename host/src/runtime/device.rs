@@ -9,7 +9,7 @@ use super::{Capability, Properties, Simulator, Stream};
 use crate::error::supported;
 use crate::{Error, Result};
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use warpsmith_driver::Availability;
 
 /// A GPU, or a simulated one. Clones share it, and it stays open while any of its streams or buffers lives.
@@ -34,6 +34,7 @@ pub(super) struct Opened {
     pub(super) pool: Arc<Pool>,
     /// Stands for all the memory that is only borrowed.
     pub(super) untracked: AssertUnwindSafe<Arc<Resource>>,
+    pub(super) has_border: OnceLock<bool>,
     properties: Properties,
     ordinal: u32,
     simulated: bool,
@@ -82,6 +83,7 @@ impl Device {
             staging: Staging::default(),
             pool: Arc::default(),
             untracked: AssertUnwindSafe(Resource::untracked(&context)),
+            has_border: OnceLock::new(),
             properties,
             ordinal,
             simulated,

@@ -66,7 +66,7 @@ impl Stream {
     }
 
     /// Whether the owner of a borrowed stream is capturing it.
-    pub(super) fn is_captured_by_its_owner(&self) -> Result<bool> {
+    pub(crate) fn is_captured_by_its_owner(&self) -> Result<bool> {
         let queue = &self.shared.queue;
         Ok(queue.is_borrowed && queue.context.call(|| raw::is_capturing(&queue.inner))?)
     }

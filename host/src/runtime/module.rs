@@ -12,6 +12,8 @@ use std::borrow::Cow;
 use std::ffi::CString;
 use std::sync::{Arc, MutexGuard};
 
+const UNSUPPORTED_PTX_VERSION: u32 = 222;
+
 /// Any PTX, compiled for a device. Kernels built with the project come through a [`Program`](super::Program) instead.
 #[derive(Debug)]
 pub struct Module {
@@ -30,6 +32,10 @@ impl Module {
         let mut module = context.call(|| Code::load(&text, as_library));
         if let Err(Error::Driver(error)) = &mut module {
             error.log = error.log.take().or_else(|| raw::compiler_log(&text));
+            if error.code == UNSUPPORTED_PTX_VERSION {
+                let advice = "the driver is older than this PTX; the built-in kernels need R520 (CUDA 11.8) or later";
+                error.log = Some(error.log.take().map_or(advice.into(), |log| format!("{log}\n{advice}")));
+            }
         }
         let module = module?;
         context.stack.provide_for(context, &ptx);

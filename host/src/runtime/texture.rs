@@ -27,7 +27,7 @@ pub enum Address {
     /// With the edge's texel.
     #[default]
     Clamp,
-    /// With zero.
+    /// With zero. A driver that would clamp instead, for coordinates in texels, makes the texture an error.
     Border,
     /// The texture repeats. This needs normalised coordinates.
     Wrap,
@@ -184,6 +184,15 @@ impl Stream {
     pub fn texture<T: Texel, const D: usize>(&self, size: [usize; D], sampling: Sampling) -> Result<Texture<T, D>> {
         const { assert!(D >= 1 && D <= 3, "a texture has 1, 2 or 3 dimensions") };
         self.check_texture::<T>(&size, sampling)?;
+        self.device().check_border(sampling)?;
+        self.unchecked_texture(size, sampling)
+    }
+
+    pub(super) fn unchecked_texture<T: Texel, const D: usize>(
+        &self,
+        size: [usize; D],
+        sampling: Sampling,
+    ) -> Result<Texture<T, D>> {
         let (context, format) = (self.device().context(), (T::FORMAT, T::CHANNELS));
         let describe = |storage| context.call(|| Object::new(storage, format, padded(size, 0), sampling));
 

@@ -9,6 +9,12 @@ use std::borrow::Cow;
 /// The first driver that can capture an early start in a graph.
 const LEAST_DRIVER_FOR_SM_90: u32 = 12_030;
 
+/// The generation whose products and attention a device of `capability` can load. Hopper's own are in CUDA 12's PTX.
+#[cfg(any(feature = "matmul", feature = "attention"))]
+pub(crate) fn loadable(capability: Capability, driver_version: u32) -> Capability {
+    if driver_version < 12_000 { capability.min(Capability::SM_80) } else { capability }
+}
+
 pub(crate) fn has_sm_90(device: &Properties) -> bool {
     device.capability >= Capability::SM_90 && device.driver_version >= LEAST_DRIVER_FOR_SM_90
 }
@@ -39,4 +45,15 @@ pub(super) fn apply<'a>(ptx: &'a str, device: &Properties) -> Cow<'a, str> {
 pub(super) fn starts_early(ptx: &str, name: &str) -> bool {
     let body = ptx.split_once(&format!(".entry {name}(")).and_then(|(_, rest)| rest.split("\n}\n").next());
     body.is_some_and(|body| body.contains("// sm_90: griddepcontrol.wait"))
+}
+
+#[cfg(all(test, feature = "matmul"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hopper_under_an_old_driver_takes_amperes_kernels() {
+        let found = [(Capability::SM_90, 11_080), (Capability::SM_90, 12_000), (Capability::SM_75, 11_080)];
+        assert_eq!(found.map(|it| loadable(it.0, it.1)), [Capability::SM_80, Capability::SM_90, Capability::SM_75]);
+    }
 }

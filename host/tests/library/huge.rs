@@ -1,13 +1,13 @@
 //! Lengths at which a 32-bit index or product would wrap. They need a GPU with memory to spare.
 
-use warpsmith::{Device, Stream, array, matrix, reduction, vector};
+use warpsmith::{Stream, array, matrix, reduction, vector};
 
 /// Each byte of every element is 1.
 const FILL: i32 = 0x0101_0101;
 
 fn stream_with_room(bytes: usize) -> Option<Stream> {
-    let device = Device::gpu_or_simulated().unwrap();
-    if device.is_simulated() || device.free_memory().unwrap() < bytes + (1 << 30) {
+    let device = crate::gpu();
+    if device.free_memory().unwrap() < bytes + (1 << 30) {
         crate::skip(&format!("lengths past 2^31 need a GPU with {} GiB free", (bytes >> 30) + 1));
         return None;
     }
@@ -15,6 +15,7 @@ fn stream_with_room(bytes: usize) -> Option<Stream> {
 }
 
 #[test]
+#[ignore = "it needs a GPU"]
 fn lengths_past_two_to_the_32_are_right_on_a_gpu() {
     // 2^31 + 1 = 3 × 715,827,883, and 2^32 + 1 = 641 × 6,700,417.
     for (rows, columns) in [(3, 715_827_883), (641, 6_700_417)] {
@@ -49,6 +50,7 @@ fn lengths_past_two_to_the_32_are_right_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "it needs a GPU"]
 fn arrays_past_two_to_the_32_are_right_on_a_gpu() {
     let (rows, columns) = (643, 6_700_417);
     let Some(stream) = &stream_with_room(4 * rows * columns) else { return };
@@ -69,6 +71,7 @@ fn arrays_past_two_to_the_32_are_right_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "it needs a GPU"]
 fn algorithms_past_two_to_the_32_are_right_on_a_gpu() {
     use array::Direction::{Ascending, Descending};
     let len = (1 << 32) + 12_345;

@@ -7,6 +7,7 @@ mod huge;
 mod matmul;
 mod matrix;
 mod meshes;
+mod misuse;
 mod nbody;
 mod plans;
 mod properties;
@@ -56,6 +57,11 @@ fn refusal<T: std::fmt::Debug>(result: warpsmith::Result<T>) -> String {
     }
 }
 
+/// For a test that is ignored unless `scripts/gpu-check` runs it.
+fn gpu() -> Device {
+    Device::open(0).expect("this test needs a GPU")
+}
+
 /// Says why a test did not run. The harness would swallow `eprintln!`.
 fn skip(reason: &str) {
     std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes()).unwrap();
@@ -70,7 +76,11 @@ fn alone(body: impl FnOnce()) {
         return body();
     }
     let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = again.args(["--exact", std::thread::current().name().unwrap()]).env(ALONE, "1").output().unwrap();
+    let output = again
+        .args(["--include-ignored", "--exact", std::thread::current().name().unwrap()])
+        .env(ALONE, "1")
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(printed.contains("1 passed"), "{printed}");
 }

@@ -98,11 +98,10 @@ fn rows_of_awkward_lengths_are_sorted_apart() {
 }
 
 #[test]
+#[ignore = "it needs a GPU"]
 fn long_rows_are_right_on_a_gpu() {
+    crate::gpu();
     let [usual, small] = both_shapes();
-    if usual.device().is_simulated() {
-        return crate::skip("rows of several portions need a GPU");
-    }
     // In the small blocks, three portions. Unoptimised, `std` would take minutes to sort them.
     let (keys, mut buckets) = (random::<u16>(6, 35_000_001), vec![Vec::new(); 1 << 16]);
     (0i64..).zip(&keys).for_each(|(index, &key)| buckets[usize::from(key)].push(index));

@@ -94,11 +94,9 @@ fn the_footprint_of_a_run_of_several_launches_is_that_of_the_one_that_does_the_w
 }
 
 #[test]
-fn loading_a_kernel_is_outside_its_time() {
-    let device = device();
-    if device.is_simulated() {
-        return crate::skip("only a GPU has timings");
-    }
+#[ignore = "it needs a GPU"]
+fn loading_a_kernel_is_outside_its_time_on_a_gpu() {
+    let device = crate::gpu();
     let (mut stages, op) = (Vec::new(), built_in("mul"));
     // With no budget to speak of, the first sample is the only one.
     let tuner = Tuner::new(&op).size(1000).budget(Duration::ZERO);
@@ -109,11 +107,9 @@ fn loading_a_kernel_is_outside_its_time() {
 }
 
 #[test]
-fn a_kernel_that_outlasts_the_timeout_is_the_culprit_and_is_not_waited_for() {
-    let device = device();
-    if device.is_simulated() {
-        return crate::skip("the simulator reports an endless loop as a fault");
-    }
+#[ignore = "it needs a GPU"]
+fn an_endless_kernel_is_the_culprit_and_is_not_waited_for_on_a_gpu() {
+    let device = crate::gpu();
     crate::alone(|| {
         let (op, mut launched) = (Fill::new(&device).op(), Instant::now());
         let tuner = Tuner::new(&op).size(32).configs([Config::new("dawdles", 32)]).timeout(Duration::from_millis(50));
@@ -160,4 +156,11 @@ fn an_empty_problem_and_a_missing_type_are_refused() {
     let op = built_in("add");
     assert!(crate::refusal(Tuner::new(&op).size(0).run(&device())).contains("nothing to tune"));
     assert!(crate::refusal(Tuner::new(&op).dtype(DType::U16).run(&device())).contains("no u16 form"));
+}
+
+#[test]
+#[should_panic(expected = "every run of fill was skipped for u32 as `even`")]
+fn a_variant_that_never_ran_is_not_called_correct() {
+    let device = device();
+    Fill::new(&device).op().with_awkward_sizes([1, 33]).assert_correct(&device.stream().unwrap());
 }

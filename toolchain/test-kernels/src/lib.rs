@@ -12,17 +12,28 @@ pub mod every_function;
 pub mod expressions;
 pub mod failures;
 pub mod floats;
+#[doc(hidden)]
 pub mod halves;
 pub mod memory;
+#[doc(hidden)]
 pub mod miscompiles;
+#[doc(hidden)]
 pub mod ordered;
+#[doc(hidden)]
 pub mod parameters;
+#[doc(hidden)]
 pub mod patterns;
+#[doc(hidden)]
 pub mod products;
+#[doc(hidden)]
 pub mod safe;
+#[doc(hidden)]
 pub mod safety;
+#[doc(hidden)]
 pub mod signatures;
 pub mod speed;
+#[doc(hidden)]
 pub mod stack;
+#[doc(hidden)]
 pub mod textures;
 pub mod threads;

@@ -59,6 +59,12 @@ impl Destination {
         self.file.as_ref().map_or(Ok(()), |file| file.accepts(dtype, shape))
     }
 
+    /// A picture made from `input` will have its colour profile.
+    pub fn with_colors_of(mut self, input: &ArrayReader) -> Self {
+        self.file.iter_mut().for_each(|file| file.profile.clone_from(&input.profile));
+        self
+    }
+
     /// A scalar is printed even when it is also saved.
     pub fn deliver(&self, result: &Array) -> Result<()> {
         if let Some(file) = &self.file {

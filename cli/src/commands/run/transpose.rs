@@ -20,6 +20,7 @@ pub struct Args {
 pub fn run(job: &Job, args: &Args) -> Result<()> {
     let destination = job.destination()?;
     let input = job.input.open_matrix(&args.input)?;
+    let destination = destination.with_colors_of(&input);
     let reversed: Vec<_> = (0..input.shape().len() as isize).rev().collect();
     let axes = Axes::from(args.axes.as_deref().unwrap_or(&reversed));
     let shape = Shape(input.shape()).permuted(&axes);

@@ -35,6 +35,13 @@ impl Array {
         array
     }
 
+    /// A vector of a type of 64 bits.
+    pub fn from_words(dtype: DType, mut words: Vec<u64>) -> Self {
+        assert_eq!(dtype.bytes(), size_of::<u64>());
+        words.shrink_to_fit();
+        Self { dtype, shape: vec![words.len()], order: Order::RowMajor, words }
+    }
+
     /// An array of no dimensions.
     pub fn scalar(dtype: DType, value: Value) -> Self {
         let mut array = Self::zeros(dtype, &[]);

@@ -16,6 +16,8 @@ const JPEG_QUALITY: u8 = 92;
 pub struct Picture {
     /// Row-major: height × width if grey, else height × width × channels.
     samples: Array,
+    /// The ICC profile, which says what colours the samples stand for.
+    profile: Option<Vec<u8>>,
 }
 
 impl Picture {
@@ -26,7 +28,10 @@ impl Picture {
     pub fn new(width: usize, height: usize, samples: Array) -> Self {
         let shape = [height, width, samples.len() / (width * height)];
         assert!(matches!((samples.dtype(), shape[2]), (DType::U8 | DType::U16, 1..=4)));
-        Self { samples: samples.reshaped(if shape[2] == 1 { &shape[..2] } else { &shape }, Order::RowMajor) }
+        Self {
+            samples: samples.reshaped(if shape[2] == 1 { &shape[..2] } else { &shape }, Order::RowMajor),
+            profile: None,
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -45,8 +50,14 @@ impl Picture {
         &self.samples
     }
 
-    pub fn into_samples(self) -> Array {
-        self.samples
+    pub fn into_parts(self) -> (Array, Option<Vec<u8>>) {
+        (self.samples, self.profile)
+    }
+
+    /// With `profile`, if that is of its colour space. A CMYK file's is not, once the file is decoded to RGB.
+    pub(super) fn with_profile(self, profile: Option<Vec<u8>>) -> Self {
+        let space: &[u8] = if self.channels() <= 2 { b"GRAY" } else { b"RGB " };
+        Self { profile: profile.filter(|profile| profile.get(16..20) == Some(space)), ..self }
     }
 
     /// Why a file of `format` could not hold such an array.
@@ -83,6 +94,7 @@ impl Picture {
             return Err(io::Error::other("the picture is truncated: its data ends before its last pixel"));
         }
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+        let profile = decoder.icc_profile().ok().flatten();
         let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
         image.apply_orientation(orientation);
 
@@ -90,23 +102,34 @@ impl Picture {
         let dtype = if color.bytes_per_pixel() == color.channel_count() { DType::U8 } else { DType::U16 };
         let mut samples = Array::zeros(dtype, &[image.as_bytes().len() / dtype.bytes()]);
         samples.bytes_mut().copy_from_slice(image.as_bytes());
-        Ok(Self::new(image.width() as usize, image.height() as usize, samples))
+        Ok(Self::new(image.width() as usize, image.height() as usize, samples).with_profile(profile))
     }
 
     pub(super) fn encode(&self, out: &mut dyn Write, format: ImageFormat) -> io::Result<()> {
         use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
-        let (width, height) = (self.width() as u32, self.height() as u32);
         let encoded = if format == ImageFormat::Jpeg {
             let color = if self.channels() <= 2 { L8 } else { Rgb8 };
-            JpegEncoder::new_with_quality(out, JPEG_QUALITY).write_image(&self.on_white(), width, height, color)
+            self.write(JpegEncoder::new_with_quality(out, JPEG_QUALITY), &self.on_white(), color)
         } else {
             let colors = if self.is_deep() { [L16, La16, Rgb16, Rgba16] } else { [L8, La8, Rgb8, Rgba8] };
-            PngEncoder::new(out).write_image(self.samples.bytes(), width, height, colors[self.channels() - 1])
+            self.write(PngEncoder::new(out), self.samples.bytes(), colors[self.channels() - 1])
         };
         encoded.map_err(|cause| match cause {
             ImageError::IoError(cause) => cause,
             _ => io::Error::other(cause),
         })
+    }
+
+    fn write(
+        &self,
+        mut encoder: impl ImageEncoder,
+        samples: &[u8],
+        color: ExtendedColorType,
+    ) -> Result<(), ImageError> {
+        if let Some(profile) = &self.profile {
+            encoder.set_icc_profile(profile.clone()).map_err(ImageError::Unsupported)?;
+        }
+        encoder.write_image(samples, self.width() as u32, self.height() as u32, color)
     }
 
     fn is_deep(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Splitting a line into cells.
 
-use super::encoding::Line;
+use super::lines::{Line, Lines};
 use super::number::is_number;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,13 +24,14 @@ impl Delimiter {
     }
 
     /// The one under which the most lines are rows of numbers; failing that, the most cells are numbers.
-    pub fn detect(lines: &[Line]) -> Self {
+    pub fn detect(lines: Lines) -> Self {
         const SAMPLE: usize = 64;
-        let sample = lines.iter().take(SAMPLE).chain(lines.iter().skip(SAMPLE).rev().take(SAMPLE));
+        let sample =
+            lines.iter().take(SAMPLE).map(|line| line.text).chain(lines.after(SAMPLE).backwards().take(SAMPLE));
         let score = |delimiter: &Self| {
             let (mut rows, mut numbers, mut splits) = (0, 0, false);
             for line in sample.clone() {
-                let cells = || delimiter.split(line.text).take(SAMPLE);
+                let cells = || delimiter.split(line).take(SAMPLE);
                 let filled = || cells().filter(|cell| !cell.is_empty());
                 let found = filled().filter(|cell| is_number(cell) && !delimiter.may_be_several(cell)).count();
                 rows += usize::from(found == filled().count());

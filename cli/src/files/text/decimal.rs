@@ -1,7 +1,7 @@
 //! What a comma means: the end of a cell, a decimal mark, or a group of thousands.
 
 use super::cells::Delimiter;
-use super::encoding::Line;
+use super::lines::Line;
 use super::number::{DecimalMark, parse};
 use super::{Sheet, quoted};
 
@@ -14,7 +14,7 @@ impl Sheet<'_> {
             && self.rows.iter().all(|row| parse(row.text.trim(), DecimalMark::Point).is_some());
         let cells = |line: &Line| self.delimiter.split(line.text).count();
         let header_cells = self.heading.last().map(cells);
-        let is_single = header_cells == Some(1) || self.rows.iter().any(|row| cells(row) != cells(&self.rows[0]));
+        let is_single = header_cells == Some(1) || self.rows.iter().any(|row| cells(&row) != cells(&self.first));
         if let Some(example) =
             self.rows.iter().find(|row| is_grouped && mark != Some(DecimalMark::Comma) && cells(row) > 1)
         {
@@ -54,7 +54,7 @@ impl Sheet<'_> {
             (0, _) => self.notes.push(format!("{doubt}; reading two (--decimal comma reads one)")),
             (1, None) => return Err(format!("{doubt}; {WAY_OUT}")),
             (1, Some(row)) => {
-                let ragged = self.ragged(if row == 0 { *example } else { self.rows[row] });
+                let ragged = self.ragged(self.rows.get(row).filter(|_| row > 0).unwrap_or(example));
                 return Err(format!("{ragged} (if the commas are decimal marks, pass --decimal comma)"));
             }
             _ => return Ok(true),

@@ -1,7 +1,7 @@
 //! The flags that settle how a table is laid out, and notes for the tables that may need them.
 
 use super::cells::Delimiter;
-use super::encoding::Line;
+use super::lines::{Line, Lines};
 use super::number::{DecimalMark, is_number};
 use super::{Sheet, heading};
 
@@ -23,8 +23,18 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The text of `lines`, each respelt and at its own number.
+    pub(super) fn respell_all(self, lines: Lines, delimiter: Delimiter) -> String {
+        let (mut text, mut number) = (String::new(), 1);
+        for line in lines.iter() {
+            text.extend(std::iter::repeat_n('\n', line.number - std::mem::replace(&mut number, line.number)));
+            text += &self.respell(line, delimiter);
+        }
+        text
+    }
+
     /// The line as it would be with no label, and with `nan` for what is missing. Its columns keep their numbers.
-    pub(super) fn respell(self, line: Line, delimiter: Delimiter) -> String {
+    fn respell(self, line: Line, delimiter: Delimiter) -> String {
         let (mut cells, first) = (Vec::from_iter(delimiter.split(line.text)), usize::from(self.index_column));
         cells.iter_mut().take(first).for_each(|label| *label = "");
         let is_missing = |cell: &str| cell.is_empty() || heading::is_missing(cell);
@@ -39,7 +49,7 @@ impl Layout {
 impl Sheet<'_> {
     /// Says where numbers may be names, as pandas and R write them.
     pub(super) fn note_labels(&mut self) {
-        let (first, width) = (self.delimiter.split(self.rows[0].text), self.in_use.len());
+        let (first, width) = (self.delimiter.split(self.first.text), self.in_use.len());
         let counts_columns = first.zip(0usize..).all(|(cell, column)| cell == column.to_string());
         match (self.heading.last(), self.rows.get(1)) {
             (None, Some(second)) if counts_columns && (width > 1 || second.text.contains('.')) => {

@@ -10,7 +10,7 @@ use warpsmith_kernels::attention::{Shape, ampere, hopper, plain};
 
 /// The variants that the device has, the fastest first. The Hopper kernel's block follows from the head size.
 pub(super) fn configs(device: &Device) -> Vec<Config> {
-    let capability = device.capability();
+    let capability = crate::runtime::loadable(device.capability(), device.properties().driver_version);
     let all = [
         (capability == Capability::SM_90, Config::new("hopper", hopper::threads(8))),
         (capability >= Capability::SM_80, Config::new("ampere", ampere::THREADS)),

@@ -69,6 +69,8 @@ impl Scene {
             Some((vertices, triangles)) => [rows("vertices", vertices, 3)?, rows("triangles", triangles, 3)?],
             None => [0; 2],
         };
+        // Nothing would tell us whether that graph has run, and so whether the tree can be walked.
+        require!(!stream.is_captured_by_its_owner()?, "cannot build a scene inside another library's capture");
         let count = spheres.len().saturating_add(triangles);
         // A node's number times four fits a word.
         require!(count <= LEAF as usize / 2, "a scene holds at most {} spheres and triangles, not {count}", LEAF / 2);

@@ -11,6 +11,7 @@ use warpsmith_kernels::texture::warp as kernels;
 
 /// Who blends the texels around a point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Weights {
     /// The texture unit, with the texture's own filter. Its weights have 8 bits.
     Hardware,

@@ -277,3 +277,15 @@ fn rows_of_one_pack_go_through_tiles_only_if_they_lie_apart() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_product_goes_into_a_view_of_any_layout() {
+    let stream = &stream();
+    let a = stream.array_from(&[1u8, 2, 3, 200], &[2, 2]).unwrap();
+    let mut c = stream.array_from(&[0u8; 4], &[2, 2]).unwrap();
+    array::matmul_into(stream, &a, &a, c.view_mut().transposed()).unwrap();
+    assert_eq!(c.to_vec(stream).unwrap(), [7, 603, 402, 40_006].map(|exact: u32| exact as u8));
+    assert!(
+        crate::refusal(array::matmul_into(stream, &a, &a, c.view_mut().index(0, 0).unwrap())).contains("cannot go in")
+    );
+}

@@ -47,7 +47,9 @@ fn each_driver_call_that_fails_gives_a_typed_error_and_leaks_nothing() {
     let (right, calls) = with_failure(0, 0);
     assert_eq!(right.unwrap(), [20, 30, 40]);
     // Out of memory, a code that cust does not know, a failed launch, and memory that is lost to the device.
-    for (code, is_sticky) in [(2, false), (46, false), (719, true), (214, true)] {
+    for (code, is_sticky) in
+        [(2, false), (46, false), (719, true), (214, true), (226, true), (721, true), (810, true), (911, true)]
+    {
         let mut errors = 0;
         for nth in 1..=calls {
             match with_failure(nth, code).0 {

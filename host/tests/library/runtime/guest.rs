@@ -8,9 +8,11 @@ use warpsmith::op::DType;
 use warpsmith::{Buffer, Device, Result, Stream};
 use warpsmith_driver::api;
 
+type Request = (String, Vec<usize>);
+
 thread_local! {
     /// The framework's memory, and what it has been asked for.
-    static HEAP: RefCell<(u64, Vec<(String, Vec<usize>)>)> = RefCell::default();
+    static HEAP: RefCell<(u64, Vec<Request>)> = RefCell::default();
 }
 
 const BLOCK: usize = 1 << 17;

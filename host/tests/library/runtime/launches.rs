@@ -42,7 +42,7 @@ fn ptx_that_does_not_load_gives_the_log_and_the_cause() {
     let device = Device::gpu_or_simulated().unwrap();
     for (ptx, name, clue) in [
         (PTX.replace("7.0", "99.0"), "CUDA_ERROR_UNSUPPORTED_PTX_VERSION", "99.0"),
-        (PTX.replace("7.0", "8.7").replace("sm_75", "sm_101a"), "CUDA_ERROR_INVALID_PTX", ".target"),
+        (PTX.replace("sm_75", "sm_101a"), "CUDA_ERROR_INVALID_PTX", ".target"),
         (PTX.replace("%r0, %tid.x", "%r0,, %tid.x"), "CUDA_ERROR_INVALID_PTX", "line 13"),
     ] {
         let Err(Error::Driver(error)) = Module::load(&device, ptx) else { panic!("{name} was expected") };

@@ -63,11 +63,9 @@ fn chunks_of_huge_inputs_stay_within_512_mib_of_device_memory() {
 }
 
 #[test]
-fn a_gpu_streams_several_full_chunks() {
-    let stream = super::stream();
-    if stream.device().is_simulated() {
-        return crate::skip("full chunks are too slow to simulate");
-    }
+#[ignore = "it needs a GPU"]
+fn several_full_chunks_are_streamed_on_a_gpu() {
+    let stream = crate::gpu().stream().unwrap();
     let a: Vec<i64> = (0..25_000_003).collect();
     let mut tripled = a.clone();
     streamed::axpy(&stream, 2, &a, &mut tripled).unwrap();

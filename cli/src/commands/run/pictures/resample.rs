@@ -72,6 +72,7 @@ fn resample(
 ) -> Result<()> {
     let destination = job.destination()?;
     let input = job.input.open_matrix(&source.input)?;
+    let destination = destination.with_colors_of(&input);
     let (&[height @ (1..), width @ (1..)] | &[height @ (1..), width @ (1..), 1..=4]) = input.shape() else {
         let wanted = "height × width, or height × width × 1 to 4 channels, with at least one pixel";
         return Err(Error::input(format!("{input} is not a picture, which is {wanted}")));
@@ -80,12 +81,7 @@ fn resample(
     let shape = [&[new_height, new_width], &input.shape()[2..]].concat();
     destination.accepts(dtype, &shape)?;
 
-    // A quarter turn that takes pixels to pixels only moves them.
-    let is_aligned = |degrees: f64| {
-        let (rows, columns) = texture::rotated_shape((height, width), degrees);
-        degrees % 90.0 == 0.0 && (rows + new_height) % 2 == 0 && (columns + new_width) % 2 == 0
-    };
-    let filter = if degrees.is_some_and(is_aligned) { Filter::Nearest } else { source.filter };
+    let filter = source.filter;
     let resampling = Resampling::new(shape.get(2).copied().unwrap_or(1)).interpolation(match filter {
         Filter::Nearest => Interpolation::Nearest,
         Filter::Bilinear => Interpolation::Bilinear,
@@ -101,7 +97,13 @@ fn resample(
         _ => (DType::F64, transform::<f64>),
     };
     let mut result = result_array(&stream, working, &shape)?;
-    if matches!((filter, dtype), (Filter::Nearest, DType::I64 | DType::U64)) {
+    let only_moves = |degrees: f64| {
+        let (rows, columns) = texture::rotated_shape((height, width), degrees);
+        degrees % 90.0 == 0.0 && (rows + new_height) % 2 == 0 && (columns + new_width) % 2 == 0
+    };
+    if matches!(dtype, DType::I64 | DType::U64)
+        && (matches!(filter, Filter::Nearest) || degrees.is_some_and(only_moves))
+    {
         // They are copied bit for bit, so they can go as floats, which could not hold their values.
         transform(&stream, &retyped(&picture, working), degrees, &mut result, resampling)?;
         return destination.deliver(&retyped(&result, dtype));

@@ -62,7 +62,7 @@ impl Machine {
         // A simulator has no clocks, so it gets an H100's share for each multiprocessor.
         let bandwidth = per_second.checked_div(properties.clock_khz.into()).filter(|&bytes| bytes > 0);
         Self {
-            capability: device.capability(),
+            capability: crate::runtime::loadable(device.capability(), device.properties().driver_version),
             multiprocessors: properties.multiprocessors,
             shared_per_block: properties.max_shared_per_block as u32,
             shared_per_multiprocessor: properties.shared_per_multiprocessor as u32,
