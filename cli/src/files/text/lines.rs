@@ -60,6 +60,9 @@ impl<'a> Lines<'a> {
         if self.keep == Keep::All {
             return Some(line).filter(|line| !line.is_empty());
         }
+        if line.as_bytes().first().is_some_and(u8::is_ascii_digit) && !line.as_bytes().contains(&b'#') {
+            return Some(line);
+        }
         let is_filler = |c: char| {
             if self.keep == Keep::Gaps { c == ' ' } else { c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"') }
         };
