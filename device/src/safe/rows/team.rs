@@ -57,6 +57,7 @@ pub fn reduce<T: Pod>(value: T, identity: T, combine: impl Fn(T, T) -> T) -> T {
             let mut words = Post::default();
             bytemuck::bytes_of_mut(&mut words)[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&total));
             post.set(0, words);
+            finish_writing();
         }
         block::leave();
         sync_cluster();
@@ -83,8 +84,7 @@ fn among(count: u32, rank: u32) -> (u32, u32) {
 /// Waits for the cluster. Only `sm_90` has clusters, and so a grid more than a block wide.
 ///
 /// The barrier's own ordering would wait for global memory, which takes longer than all the rest. Shared memory has no
-/// cache: a write is there for every block once the writer's block has passed a barrier, and a read is over once its value
-/// has come.
+/// cache: a write is there for every block after [`finish_writing`], and a read is over once its value has come.
 #[gpu_only]
 #[inline(always)]
 fn sync_cluster() {
@@ -95,6 +95,15 @@ fn sync_cluster() {
             options(nostack)
         );
     }
+}
+
+/// A relaxed arrival can overtake a store that is still queued, even past the block's barrier. This fence becomes the same
+/// `MEMBAR` as PTX 8.6's for this very purpose, `fence.release.sync_restrict::shared::cta.cluster`.
+#[gpu_only]
+#[inline(always)]
+fn finish_writing() {
+    // SAFETY: a fence changes no memory.
+    unsafe { core::arch::asm!("// sm_90: fence.acq_rel.cta;", options(nostack)) };
 }
 
 #[gpu_only]

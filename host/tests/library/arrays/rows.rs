@@ -55,3 +55,19 @@ fn a_weight_of_another_length_and_a_bad_epsilon_are_named() -> Result<()> {
     );
     Ok(())
 }
+
+/// Each row belongs to a cluster, whose blocks read each other's totals while the memory is at its busiest.
+#[test]
+#[ignore = "it needs a GPU"]
+fn long_rows_give_the_same_bits_every_time_on_a_gpu() -> Result<()> {
+    let stream = &crate::gpu().stream()?;
+    let (mut x, weight) = (stream.array::<f64>(&[8192, 8192])?, stream.upload(&[1.0; 8192])?);
+    warpsmith::random::uniform(stream, 1, &mut x)?;
+    let first = array::layer_norm(stream, &x, &weight, &weight, 1e-5)?;
+    for _ in 0..5000 {
+        let mut again = array::layer_norm(stream, &x, &weight, &weight, 1e-5)?;
+        array::axpy(stream, -1.0, &first, &mut again)?;
+        assert_eq!(array::vecdot(stream, &again, &again, ..)?.to_vec(stream)?, [0.0]);
+    }
+    Ok(())
+}
