@@ -97,13 +97,14 @@ fn sync_cluster() {
     }
 }
 
-/// A relaxed arrival can overtake a store that is still queued, even past the block's barrier. This fence becomes the same
-/// `MEMBAR` as PTX 8.6's for this very purpose, `fence.release.sync_restrict::shared::cta.cluster`.
+/// A relaxed arrival can overtake a store that is still queued, even past the block's barrier or a fence of the block's
+/// scope. This one gives the same machine code as PTX 8.6's `fence.release.sync_restrict::shared::cta.cluster`, which is
+/// for this very purpose but needs a newer driver.
 #[gpu_only]
 #[inline(always)]
 fn finish_writing() {
     // SAFETY: a fence changes no memory.
-    unsafe { core::arch::asm!("// sm_90: fence.acq_rel.cta;", options(nostack)) };
+    unsafe { core::arch::asm!("// sm_90: fence.proxy.async.shared::cta;", options(nostack)) };
 }
 
 #[gpu_only]
