@@ -19,7 +19,8 @@ def test_the_cluster_gives_the_same_answer_when_a_worker_is_killed() -> None:
     example = runpy.run_path(str(EXAMPLES / "cluster.py"))
     with example["local_cluster"]() as cluster, distributed.Client(cluster) as client:
         x, workers = example["data"](), client.run(os.getpid)
-        assert len(workers) == 2 and all(x.nbytes > it["memory_limit"] for it in client.scheduler_info()["workers"].values())
+        assert len(workers) == 2
+        assert all(x.nbytes > it["memory_limit"] for it in client.scheduler_info()["workers"].values())
         first = example["total"](x).compute()
         assert first == pytest.approx(np.logaddexp(0, x).sum().compute(), 1e-12)
 

@@ -140,6 +140,6 @@ def test_numpys_odd_arrays_give_the_same_numbers() -> None:
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int16])
 def test_values_on_a_histograms_edges_fall_as_numpys_do(dtype: type) -> None:
     for step, bins in [(0.01, 10), (0.07, 7), (1.3, 20), (3, 25)]:
-        values = (np.arange(101) * step).astype(dtype)
+        values: Any = (np.arange(101) * step).astype(dtype)
         for ends in (None, (0.1, 0.9)):
             assert_same(ws.histogram(values, bins, ends), np.histogram(values, bins, ends)[0])

@@ -1,4 +1,8 @@
-//! `check` and `devices`.
+//! `check`, `devices` and `scripts/gpu-check`.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use crate::sandbox::Sandbox;
 
@@ -38,4 +42,23 @@ fn auto_says_so_exactly_when_it_takes_the_simulator() {
     let devices: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     let said_so = String::from_utf8_lossy(&output.stderr).contains("the simulator is used");
     assert_eq!(devices[0]["simulated"], said_so);
+}
+
+#[test]
+fn gpu_check_counts_a_failure_and_prints_what_it_has_when_it_is_stopped() {
+    let sandbox = Sandbox::new();
+    let run = |thorough: &str| {
+        let program = format!(
+            "#!/bin/sh\ncase \"$*\" in *devices) echo Compute capability 7.5;; *thorough) echo halfway; {thorough};; esac"
+        );
+        let path = sandbox.write("program", program).path("program");
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/gpu-check");
+        let output = Command::new(script).arg(path).env("PATH", "/usr/bin:/bin").output().unwrap();
+        assert!(!output.status.success());
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let failed = run("exit 1");
+    assert!(failed.contains("halfway\nended") && failed.contains("skipped sm_80") && !failed.contains(" 0 failed"));
+    assert!(run("kill $PPID; exec sleep 60").contains("halfway\nstopped unfinished"));
 }

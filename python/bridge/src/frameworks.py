@@ -1,4 +1,4 @@
-"""What differs from one framework to the next. Only NumPy is ever imported here: the others are, once their arrays exist.
+"""What differs from one framework to the next. Of them, only NumPy is imported before its arrays are met.
 
 A type of element goes by NumPy's name for it, and a stream by the driver's handle.
 """

@@ -32,10 +32,10 @@ def schema_type(rust: str, name: str = "") -> str:
 
 
 def torch_op(function: Callable[..., Any], result: Callable[..., Any] | None = None) -> Any:
-    """Registers an exported function with torch.library, and gives the op, which torch.compile runs with no graph break.
+    """Registers an exported function with torch.library, and gives the op. torch.compile runs it with no graph break.
 
-    `result` takes the op's arguments and gives empty tensors of the results' shapes and types. Without it, each result is
-    like the first argument. The op has no optional output. Its `register_autograd` adds a backward pass.
+    `result` takes the op's arguments and gives empty tensors of the results' shapes and types. Without it, each
+    result is like the first argument. The op has no optional output. Its `register_autograd` adds a backward pass.
     """
     import torch
 
@@ -44,7 +44,9 @@ def torch_op(function: Callable[..., Any], result: Callable[..., Any] | None = N
     types, returned = RUST_TYPES[function]
     pairs = zip(inspect.signature(function).parameters.values(), types, strict=True)
     kinds = {it: schema_type(rust, it.name) for it, rust in pairs if not re.match(r"Option<.*ArrayViewMut", rust)}
-    listed = [f"{kind} {it.name}" + ("" if it.default is it.empty else f"={it.default!r}") for it, kind in kinds.items()]
+    listed = [
+        f"{kind} {it.name}" + ("" if it.default is it.empty else f"={it.default!r}") for it, kind in kinds.items()
+    ]
     names, count = [it.name for it in kinds], returned.count("Array<")
 
     def like_the_first(first: Any, *others: object) -> Any:
