@@ -116,10 +116,12 @@ fn expand(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
             #(#docs)*
             #[__bridge::pyo3::pyfunction(crate = "::warpsmith_python::private::pyo3", name = #label, signature = (#(#defaults),*))]
             #[pyo3(text_signature = #shown)]
-            #[allow(clippy::too_many_arguments)]
+            #[allow(dead_code, clippy::too_many_arguments)]
             fn __exported<'py>(__py: __bridge::pyo3::Python<'py>, #(#declared),*) -> __bridge::pyo3::PyResult<__bridge::Object<'py>> {
                 __bridge::call(__py, #label, [#(#arguments),*], move |__stream, [#(#slots),*]| self::#name(__stream, #(#passed),*))
             }
+            // The program of a crate's Rust tests has no Python to link to.
+            #[cfg(not(test))]
             __bridge::inventory::submit!(__bridge::Export {
                 make: |module| __bridge::pyo3::wrap_pyfunction!(__exported, module),
                 parameters: &[#(#types),*],
