@@ -37,7 +37,7 @@ const RUSTFLAGS: &[&str] = &[
     // These names are valid in PTX, and their `_R` tells them from `#[no_mangle]` ones.
     "-Csymbol-mangling-version=v0",
     // Cargo would keep a crate that it built before the stand-in for rustc changed it, so each is listed here.
-    "--cfg=warpsmith_ports=\"cuda_std,half,libm\"",
+    "--cfg=warpsmith_ports=\"core,cuda_std,half,libm\"",
 ];
 
 /// What cargo tells a build script about its own package, which the nested build's scripts must not see.

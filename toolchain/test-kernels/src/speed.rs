@@ -1,3 +1,5 @@
+use core::cell::Cell;
+
 use cuda_std::thread;
 use warpsmith_device::{Output, kernel, unroll};
 
@@ -80,4 +82,28 @@ pub unsafe fn arrays_by_value(from: *const [f32; 8], to: *mut [[f32; 8]; 4]) {
         total = total * 0.5 + value;
     }
     rows[0][0] += total;
+}
+
+/// Appends a digit to a number when it is dropped.
+struct Logged<'a>(&'a Cell<u64>, u64);
+
+impl Drop for Logged<'_> {
+    fn drop(&mut self) {
+        self.0.set(10 * self.0.get() + self.1);
+    }
+}
+
+/// The toolchain gives `from_fn` and `map` bodies of its own.
+pub fn order_of_drops(first: u64) -> u64 {
+    let log = Cell::new(0);
+    let made: [_; 3] = core::array::from_fn(|place| Logged(&log, first + place as u64));
+    let held = Logged(&log, 9);
+    drop(made.map(move |old| Logged(old.0, old.1 + held.1 / 3)));
+    _ = [0u8; 0].map(|_| Logged(&log, 0));
+    log.get()
+}
+
+#[kernel]
+pub fn drops_in_arrays(first: u64, output: Output<u64>) {
+    output.set(0, order_of_drops(first));
 }

@@ -1,4 +1,4 @@
-//! Every change to the published `cuda_std` 0.2.2, `cuda_std_macros` 0.2.0 and `half` 2, with its reason.
+//! Every change to the published `cuda_std` 0.2.2, `cuda_std_macros` 0.2.0, `half` 2 and `core`, with its reason.
 
 use super::Fix;
 
@@ -6,6 +6,7 @@ const GONE: &str = "Rust has removed `register_attr`, through which these reache
 const SEMICOLON: &str = "a PTX instruction ends in a semicolon";
 const UNUSED: &str = "a thousand functions are compiled, and read with every kernel, whether it uses them or not";
 const SOFTWARE: &str = "it converts in software";
+const GUARDED: &str = "each use compiles six functions or more, which serve only to unwind, and a GPU never does";
 const ATOMICS: &str = "atomic/intrinsics.rs";
 
 /// Replaces every `old` in `file` with `new`.
@@ -102,4 +103,20 @@ pub const HALF: &[Fix] = fixes! {
     "bfloat.rs", SOFTWARE, "Self::from_f32_const(value)" => "bf16(crate::halves::f32_to_bf16(value))";
     "bfloat.rs", SOFTWARE, "self.to_f32_const()" => "crate::halves::bf16_to_f32(self.0)";
     "bfloat.rs", SOFTWARE, "self.to_f64_const()" => "self.to_f32().into()";
+};
+
+pub const CORE: &[Fix] = fixes! {
+    "array/mod.rs", GUARDED, "try_from_fn(NeverShortCircuit::wrap_mut_1(f)).0"
+        => "let (mut f, mut to, mut i) = (f, MaybeUninit::<[T; N]>::uninit(), 0); \
+            while i < N { unsafe { (&raw mut to).cast::<T>().add(i).write(f(i)) }; i += 1; } \
+            unsafe { to.assume_init() }";
+    "array/mod.rs", GUARDED, "self.try_map(NeverShortCircuit::wrap_mut_1(f)).0"
+        => "let (mut f, from, mut to, mut i) = (f, ManuallyDrop::new(self), MaybeUninit::<[U; N]>::uninit(), 0); \
+            while i < N { \
+                unsafe { (&raw mut to).cast::<U>().add(i).write(f((&raw const from).cast::<T>().add(i).read())) }; \
+                i += 1; \
+            } \
+            unsafe { to.assume_init() }";
+    "array/mod.rs", "its instances would crowd into one object, which each kernel reads",
+        "pub const fn map<F, U>" => "#[inline] pub const fn map<F, U>";
 };

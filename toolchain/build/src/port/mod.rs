@@ -1,4 +1,4 @@
-//! Build-time copies of `cuda_std`, its macros and `half`, with the fixes that they need.
+//! Build-time copies of `cuda_std`, its macros, `half` and `core`, with the fixes that they need.
 
 mod fixes;
 
@@ -65,6 +65,7 @@ const PORTS: &[Port] = &[
         modules: "mod halves;",
         is_optional: true,
     },
+    Port { package: "core", fixes: fixes::CORE, files: &[], modules: "", is_optional: true },
 ];
 
 /// Changes with the fixes, and with the flags that crates get on top of cargo's.
@@ -103,6 +104,11 @@ impl Port {
             let found = files.iter_mut().find(|(path, text)| path == Path::new(file) && text.contains(old));
             let (_, text) = found.ok_or(Error::StaleFix { file, reason })?;
             *text = text.replace(old, new);
+        }
+        // `core` has modules and documents outside its own package.
+        let outside = format!("{:?}", source.join("../../"));
+        for (_, text) in files.iter_mut().filter(|(path, _)| path.iter().count() == 1) {
+            *text = text.replace("\"../../", outside.trim_end_matches('"'));
         }
         if let Some((_, root)) = files.iter_mut().find(|(path, _)| path == Path::new("lib.rs")) {
             root.push_str(&format!("{}\nconst _: &str = env!({VERSION_VARIABLE:?});\n{originals}", self.modules));

@@ -58,3 +58,11 @@ fn arrays_iterated_by_value_stay_in_registers() {
     expected[0][0] += values.iter().fold(0.0, |total, value| total * 0.5 + value);
     assert_eq!(bench.read(&rows), [expected]);
 }
+
+#[test]
+fn from_fn_and_map_drop_each_value_once_and_in_order() {
+    let bench = Bench::new();
+    let mut output = bench.zeros(1);
+    bench.run(drops_in_arrays(), 1, (1, &mut output));
+    assert_eq!([bench.read(&output)[0], order_of_drops(1)], [1_239_456; 2]);
+}
