@@ -38,10 +38,10 @@ pub fn impose(arguments: &mut Vec<OsString>, root: &Path, release: bool) {
     while let Some(place) = arguments.windows(2).position(is_from_profile) {
         arguments.drain(place..place + 2);
     }
-    // Enough of the path to tell two sources of one package apart, and too little to differ between machines.
+    // Enough of the path to tell two sources of one package apart, and too little to differ between machines. Features
+    // are left out, so that a change of them finds the kernels that it does not touch in the cache.
     let place: Vec<_> = root.iter().rev().take(5).collect();
-    let features: Vec<_> = arguments.iter().filter(|word| word.as_encoded_bytes().starts_with(b"feature=")).collect();
-    let identity = fingerprint((env::var_os("CARGO_PKG_VERSION"), place, features, release));
+    let identity = fingerprint((env::var_os("CARGO_PKG_VERSION"), place, release));
     let flags = [
         "-Copt-level=3".into(),
         // Any more, and the driver compiles the module for a debugger.
