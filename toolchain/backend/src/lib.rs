@@ -154,7 +154,8 @@ impl Compiler {
     /// changed. The second takes a link, and holds while the group's own code has not.
     fn compile(&self, group: &Group) -> Result<Module> {
         let entries = self.program.entries(group);
-        let kernel = entries.join("`, `");
+        let shown = entries.iter().take(3).map(String::as_str).chain(entries.get(3).map(|_| "..."));
+        let kernel = Vec::from_iter(shown).join("`, `");
         llvm::blame(&kernel);
         let by_objects = Key::of(&[env!("SOURCE_HASH").as_bytes(), &self.program.fingerprint(group)]);
         let ptx = self.cache.text(by_objects, || match self.link_and_emit(&self.program.without_formatting(group)) {
