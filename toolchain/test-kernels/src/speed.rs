@@ -93,17 +93,14 @@ impl Drop for Logged<'_> {
     }
 }
 
-/// The toolchain gives `from_fn` and `map` bodies of its own.
-pub fn order_of_drops(first: u64) -> u64 {
-    let log = Cell::new(0);
-    let made: [_; 3] = core::array::from_fn(|place| Logged(&log, first + place as u64));
-    let held = Logged(&log, 9);
-    drop(made.map(move |old| Logged(old.0, old.1 + held.1 / 3)));
-    _ = [0u8; 0].map(|_| Logged(&log, 0));
-    log.get()
-}
-
+/// The toolchain gives `from_fn` a body of its own.
 #[kernel]
-pub fn drops_in_arrays(first: u64, output: Output<u64>) {
-    output.set(0, order_of_drops(first));
+pub fn order_of_drops(first: u64, output: Output<u64>) {
+    let log = Cell::new(0);
+    let held = Logged(&log, 9);
+    drop(core::array::from_fn::<_, 3, _>(move |place| {
+        let whole = &held;
+        Logged(whole.0, first + place as u64)
+    }));
+    output.set(0, log.get());
 }

@@ -6,7 +6,7 @@ const GONE: &str = "Rust has removed `register_attr`, through which these reache
 const SEMICOLON: &str = "a PTX instruction ends in a semicolon";
 const UNUSED: &str = "a thousand functions are compiled, and read with every kernel, whether it uses them or not";
 const SOFTWARE: &str = "it converts in software";
-const GUARDED: &str = "each use compiles six functions or more, which serve only to unwind, and a GPU never does";
+const CROWDED: &str = "every instance goes in one object, which each kernel must read";
 const ATOMICS: &str = "atomic/intrinsics.rs";
 
 /// Replaces every `old` in `file` with `new`.
@@ -105,18 +105,15 @@ pub const HALF: &[Fix] = fixes! {
     "bfloat.rs", SOFTWARE, "self.to_f64_const()" => "self.to_f32().into()";
 };
 
+/// A plain loop in `map` too would be no quicker to compile, and lets LLVM merge a pack's load with scalar ones.
 pub const CORE: &[Fix] = fixes! {
-    "array/mod.rs", GUARDED, "try_from_fn(NeverShortCircuit::wrap_mut_1(f)).0"
+    "array/mod.rs", "each use compiles six functions that serve only to unwind, which a GPU never does",
+        "try_from_fn(NeverShortCircuit::wrap_mut_1(f)).0"
         => "let (mut f, mut to, mut i) = (f, MaybeUninit::<[T; N]>::uninit(), 0); \
             while i < N { unsafe { (&raw mut to).cast::<T>().add(i).write(f(i)) }; i += 1; } \
             unsafe { to.assume_init() }";
-    "array/mod.rs", GUARDED, "self.try_map(NeverShortCircuit::wrap_mut_1(f)).0"
-        => "let (mut f, from, mut to, mut i) = (f, ManuallyDrop::new(self), MaybeUninit::<[U; N]>::uninit(), 0); \
-            while i < N { \
-                unsafe { (&raw mut to).cast::<U>().add(i).write(f((&raw const from).cast::<T>().add(i).read())) }; \
-                i += 1; \
-            } \
-            unsafe { to.assume_init() }";
-    "array/mod.rs", "its instances would crowd into one object, which each kernel reads",
-        "pub const fn map<F, U>" => "#[inline] pub const fn map<F, U>";
+    "array/mod.rs", CROWDED, "pub const fn map<" => "#[inline] pub const fn map<";
+    "array/mod.rs", CROWDED, "pub const fn try_map<" => "#[inline] pub const fn try_map<";
+    "array/drain.rs", CROWDED, "extern \"rust-call\" fn" => "#[inline] extern \"rust-call\" fn";
+    "array/drain.rs", CROWDED, "fn drop(" => "#[inline] fn drop(";
 };

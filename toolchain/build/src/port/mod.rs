@@ -140,6 +140,8 @@ fn write_old(path: &Path, text: &str) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use rustc_codegen_nvvm::install::Choice;
+
     use super::*;
 
     #[test]
@@ -155,5 +157,14 @@ mod tests {
         assert!(port(&published).unwrap().unwrap().contains("mod entry;"));
         assert!(port(&(published + "// edited")).unwrap().unwrap().contains("// edited"));
         assert!(port("// a later version").unwrap_err().to_string().contains("needs cuda_std 0.2.2"));
+    }
+
+    #[test]
+    fn the_fixes_fit_the_core_of_the_tested_rust() {
+        let Some(source) = Choice::installed().and_then(|choice| choice.rust.installed_source()) else {
+            return eprintln!("skipped: rust-src is not in the toolchain");
+        };
+        let cache = tempfile::tempdir().unwrap();
+        assert!(apply("core", &source.join("core/src/lib.rs"), cache.path(), true).unwrap().is_some());
     }
 }

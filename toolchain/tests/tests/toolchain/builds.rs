@@ -51,12 +51,6 @@ fn arithmetic_is_exact_and_fused_by_default_and_needs_no_libdevice() {
 }
 
 #[test]
-fn the_fixes_to_core_still_fit_it() {
-    let is_copied = |line: &str| line.contains("/core-") && line.ends_with("/src/array/mod.rs");
-    assert!(build("arithmetic", "core").stdout.lines().any(is_copied));
-}
-
-#[test]
 fn cuda_builders_arithmetic_options_are_honoured() {
     let build = build("arithmetic", "loose");
     let (roots, products) = (build.file("ptx/root_and_ratio.ptx"), build.file("ptx/multiply_add.ptx"));

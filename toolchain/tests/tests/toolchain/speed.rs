@@ -60,9 +60,9 @@ fn arrays_iterated_by_value_stay_in_registers() {
 }
 
 #[test]
-fn from_fn_and_map_drop_each_value_once_and_in_order() {
+fn from_fn_drops_its_closure_and_each_value_once() {
     let bench = Bench::new();
     let mut output = bench.zeros(1);
-    bench.run(drops_in_arrays(), 1, (1, &mut output));
-    assert_eq!([bench.read(&output)[0], order_of_drops(1)], [1_239_456; 2]);
+    bench.run(order_of_drops(), 1, (1, &mut output));
+    assert_eq!(bench.read(&output), [9123]);
 }
