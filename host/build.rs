@@ -16,8 +16,11 @@ fn compile_kernels() {
         let table = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join("kernels.rs");
         return fs::write(table, "&[]").expect("the build's own folder can be written");
     }
+    // With libdevice, the speed of the built-in kernels could depend on the machine that builds them.
+    // SAFETY: there is no other thread.
+    unsafe { env::set_var("WARPSMITH_LIBDEVICE", "") };
     let kernels = env::var("DEP_WARPSMITH_KERNELS_CARGO_MANIFEST_DIR").expect("the kernels say where they are");
-    // `.ci/gpu-code` must see the kernels that only users launch, too.
+    // CI must see the kernels that only users launch, too.
     let features: &[&str] = if env::var_os("WARPSMITH_CLIPPY").is_some() { &[] } else { &["--features=planned-only"] };
     warpsmith_build::compile(warpsmith_build::CudaBuilder::new(kernels).build_args(features));
 }
