@@ -35,6 +35,8 @@ pub fn run(job: &Job) -> Result<()> {
         arguments[place] = root.clone().into();
         if is_for_gpu {
             profile::impose(&mut arguments, &original, job.release);
+            let only_lints = arguments.iter().take(2).any(|program| Path::new(program).ends_with("clippy-driver"));
+            arguments.extend(only_lints.then(|| "-Zno-codegen".into()));
             // The back end can override only the functions that are still called.
             arguments.extend((package == "libm").then(|| "-Zcross-crate-inline-threshold=never".into()));
             arguments
